@@ -1,0 +1,61 @@
+"""Where time, memory and energy go in an OpenVINO script.
+
+Importing this package is light: pandas, matplotlib and OpenVINO load when they are first needed.
+"""
+
+from __future__ import annotations
+
+import sys
+
+from itttrace.errors import Error
+
+TYPE_CHECKING = False  # `typing` costs every `itttrace run` several milliseconds
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from os import PathLike
+
+    from itttrace.result import Result
+
+    LayerCallback = Callable[[str, str, int | None, int], object]
+
+__all__ = ["Error", "load", "on_layer"]
+__version__ = "0.1.0"
+
+
+def load(
+    path: str | PathLike[str] | None = None,
+    *,
+    model: str | PathLike[str] | None = None,
+    shape: str | None = None,
+    power_log: str | PathLike[str] | None = None,
+    power_offset: float | None = None,
+    power_timezone: str | None = None,
+) -> Result:
+    """Open a result, recognised by its content; by default the latest run in the current folder.
+
+    `model` and `shape` supply the graph for a program that bypassed OpenVINO's Python API.
+    `power_log` adds the log of a power meter, placed in time by `power_offset` or `power_timezone`.
+    """
+    from itttrace import sources
+    from itttrace.result import Result
+
+    trace = sources.read(path)
+    if model is not None:
+        from itttrace.sources import model_file
+
+        model_file.attach(trace, model, shape)
+    if power_log is not None:
+        from itttrace.sources import power
+
+        power.attach(trace, power_log, power_offset, power_timezone)
+    return Result(trace)
+
+
+def on_layer(function: LayerCallback) -> LayerCallback:
+    """Call `function(name, type, start_ns, duration_ns)` for each executed layer, after each inference.
+
+    Does nothing outside `itttrace run`. Returns the function, so it also serves as a decorator.
+    """
+    if probe := sys.modules.get("_itttrace_probe"):
+        probe.layer_callbacks.append(function)
+    return function

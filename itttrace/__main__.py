@@ -1,0 +1,3 @@
+from itttrace.cli import main
+
+raise SystemExit(main())

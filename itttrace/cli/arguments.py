@@ -1,0 +1,71 @@
+"""Arguments that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+import itttrace
+from itttrace.errors import Error
+from itttrace.render.files import replacing
+from itttrace.render.names import printable
+
+if TYPE_CHECKING:
+    from itttrace.result import Result
+
+TABLE_FORMATS = ("text", "csv", "json", "markdown")
+EXTENSIONS = {".txt": "text", ".csv": "csv", ".json": "json", ".md": "markdown", ".html": "html", ".htm": "html"}
+
+
+def add_result(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("result", nargs="?", metavar="RESULT", help="default: the latest run in this folder")
+    group = parser.add_argument_group("adding to the result")
+    group.add_argument("--model", metavar="FILE", help="the model of a program that bypasses the Python API")
+    group.add_argument("--shape", metavar="SHAPES", help="its input shapes, as in data[1,3,224,224],mask[1,128]")
+    group.add_argument("--power-log", metavar="FILE", help="a log of Intel PCM, turbostat or a power meter")
+    group.add_argument("--power-offset", type=float, metavar="SECONDS", help="how long after the run the log began")
+    group.add_argument("--power-timezone", metavar="ZONE", help="of the log's clock: Europe/Berlin, +02:00")
+
+
+def load(args: argparse.Namespace) -> Result:
+    return itttrace.load(
+        args.result,
+        model=args.model,
+        shape=args.shape,
+        power_log=args.power_log,
+        power_offset=args.power_offset,
+        power_timezone=args.power_timezone,
+    )
+
+
+def add_output(parser: argparse.ArgumentParser, formats: Sequence[str] = TABLE_FORMATS) -> None:
+    parser.add_argument("--format", choices=formats, help="default: by the extension of FILE, or text")
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
+
+
+def output_format(args: argparse.Namespace, formats: Sequence[str] = TABLE_FORMATS) -> str:
+    if args.format or not args.output:
+        return args.format or "text"
+    found = EXTENSIONS.get(args.output.suffix.lower(), "")
+    if found not in formats:
+        raise Error(f"cannot tell the format from the name {args.output}: add --format {'|'.join(formats)}")
+    return found
+
+
+@contextmanager
+def output(args: argparse.Namespace) -> Iterator[TextIO]:
+    if args.output is None:
+        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        yield sys.stdout
+    else:
+        with replacing(args.output) as path, path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+            yield file
+
+
+def warn(notices: Sequence[str]) -> None:
+    for notice in notices:
+        print(f"itttrace: {printable(notice)}", file=sys.stderr)

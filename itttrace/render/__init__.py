@@ -1,0 +1,1 @@
+"""Tables to terminal text, plots, HTML and export formats."""

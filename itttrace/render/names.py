@@ -1,0 +1,30 @@
+"""Names are text: whatever a layer is called, it must not act on the terminal, page or spreadsheet."""
+
+from __future__ import annotations
+
+import re
+
+CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(name: str) -> str:
+    """The name with control characters and direction overrides spelled out."""
+    return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], name)
+
+
+def shorten(name: str, width: int) -> str:
+    """Cut the middle out, and keep more of the end: that is where layer names differ."""
+    if len(name) <= width:
+        return name
+    head = (width - 1) // 3
+    return f"{name[:head]}…{name[head + 1 - width :]}"
+
+
+def for_spreadsheet(name: str) -> str:
+    name = printable(name)
+    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name
+
+
+def for_markdown(name: str) -> str:
+    # An underscore inside a word is not emphasis, and is too common in names to escape.
+    return re.sub(r"[\\`*\[\]<>|$~&@]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(name))

@@ -1,0 +1,97 @@
+"""Trace: what every kind of input becomes, and all that the analysis sees.
+
+Times are integer nanoseconds from the start of the run.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from itttrace.trace.facts import Facts
+from itttrace.trace.samples import Profile
+from itttrace.trace.spans import Label, Mask, Spans, SpanSource, SpanTable
+
+T = TypeVar("T")
+
+
+@dataclass
+class Run:
+    """The circumstances of a run. Whatever the input does not say stays empty."""
+
+    path: Path
+    source: str  # the kind of input, in words: "itttrace result", "VTune result", "Chrome trace"
+    command: list[str] = field(default_factory=list)
+    start_unix_ns: int | None = None  # the wall clock at time 0
+    duration_ns: int | None = None
+    pid: int | None = None  # of the process that was launched
+    exit_status: int | None = None  # negative for a signal
+    detail: str = ""
+    machine: dict[str, str] = field(default_factory=dict)  # host, os, cpu, cores
+    versions: dict[str, str] = field(default_factory=dict)  # itttrace, python, openvino, vtune
+    calibration: dict[str, float] = field(default_factory=dict)  # the machine's measured ceilings
+    span_cost_ns: float | None = None  # what recording one span cost on that machine
+    span_count: int = 0
+
+
+@dataclass
+class Series:
+    """The samples of one counter, in time order."""
+
+    name: str
+    unit: str  # spelled out: "bytes", "joules", "watts"; empty for a program's own counters
+    time_ns: NDArray[np.int64]
+    value: NDArray[np.float64]
+    pid: int | None = None
+
+
+@dataclass(frozen=True)
+class Metadata:
+    pid: int
+    tid: int
+    time_ns: int
+    domain: str
+    key: str
+    value: str | int | float
+
+
+@dataclass(eq=False)
+class Trace:
+    run: Run
+    labels: list[Label] = field(default_factory=list)
+    source: SpanSource = field(default_factory=SpanTable)
+    processes: dict[int, str] = field(default_factory=dict)  # pid: name
+    threads: dict[tuple[int, int], str] = field(default_factory=dict)  # (pid, tid): name
+    paused: list[tuple[int, int]] = field(default_factory=list)  # (start, end) of what was not recorded
+    counters: list[Series] = field(default_factory=list)
+    unavailable: dict[str, str] = field(default_factory=dict)  # counter: why there are no samples of it
+    metadata: Callable[[], Iterator[Metadata]] = lambda: iter(())
+    facts: Facts = field(default_factory=Facts)
+    profile: Profile = field(default_factory=Profile)
+    notices: list[str] = field(default_factory=list)  # what is missing or doubtful, as sentences for the user
+    memo: dict[object, Any] = field(default_factory=dict, repr=False)
+
+    def spans(self, wanted: Mask | None = None) -> Iterator[Spans]:
+        """The spans in chunks: thread after thread, each in start order. `wanted` picks labels."""
+        return self.source.chunks(wanted)
+
+    def select(self, test: Callable[[Label], bool]) -> Mask:
+        return np.fromiter(map(test, self.labels), np.bool_, len(self.labels))
+
+
+def once(analyse: Callable[[Trace], T]) -> Callable[[Trace], T]:
+    """Keep a function's result with the trace. Callers share that result, so they must not change it."""
+
+    @functools.wraps(analyse)
+    def remembered(trace: Trace) -> T:
+        if analyse not in trace.memo:
+            trace.memo[analyse] = analyse(trace)
+        return cast(T, trace.memo[analyse])
+
+    return remembered

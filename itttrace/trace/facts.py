@@ -1,0 +1,87 @@
+"""What ITT events cannot carry: the models, and what each of the probe's tasks stands for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+Shapes = dict[str, tuple[int, ...]]  # input name: dimensions
+
+
+@dataclass(frozen=True)
+class RuntimeLayer:
+    """A node of a compiled model's runtime graph. Inputs, outputs and constants are nodes too."""
+
+    name: str
+    type: str
+    kernel: str = ""
+    precision: str = ""
+    fused: tuple[str, ...] = ()  # the original operations, as OpenVINO lists them
+    inputs: tuple[str, ...] = ()  # the nodes that feed it, by port
+    input_shapes: tuple[tuple[int, ...], ...] = ()  # -1 is a dynamic dimension
+    input_precisions: tuple[str, ...] = ()
+    output_shapes: tuple[tuple[int, ...], ...] = ()
+    output_precisions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class LayerCounter:
+    """One executed layer in OpenVINO's performance counters."""
+
+    name: str
+    type: str
+    kernel: str
+    mean_ns: int
+    first_ns: int | None = None
+
+
+@dataclass(eq=False)
+class Model:
+    """One compilation or import."""
+
+    key: str
+    name: str  # not unique: the analysis gives each model a label that is
+    pid: int | None = None
+    device: str = ""  # as asked for: "AUTO", "HETERO:GPU,CPU"
+    execution_devices: tuple[str, ...] = ()
+    settings: dict[str, str] = field(default_factory=dict)
+    inputs: dict[str, str] = field(default_factory=dict)  # name: shape as compiled, such as "[?,128]"
+    cache_hit: bool | None = None
+    runtime: dict[str, RuntimeLayer] = field(default_factory=dict)  # by name, in execution order
+    graph: Path | None = None  # the source graph: a snapshot without weights, or a model file
+    shapes: Shapes | None = None  # for `graph`, where the calls' own shapes were not recorded
+    placement: dict[str, str] = field(default_factory=dict)  # operation: device, under HETERO
+    counters: list[LayerCounter] = field(default_factory=list)
+    counted: int | None = None  # inferences behind `counters`, for an input that holds no events
+
+
+@dataclass(frozen=True)
+class Site:
+    """What the id in a probe task's name stands for."""
+
+    model: str = ""  # Model.key
+    shapes: Shapes | None = None
+    callback: bool = False  # an asynchronous start whose request has a callback
+
+
+class Outcome(NamedTuple):
+    """What became of the latest task of `site` that had begun by `time_ns`."""
+
+    site: str
+    time_ns: int
+    error: str = ""
+    latency_ns: int | None = None  # of an asynchronous call, where no event shows its run
+
+
+@dataclass
+class Facts:
+    models: dict[str, Model] = field(default_factory=dict)
+    sites: dict[str, Site] = field(default_factory=dict)
+    outcomes: list[Outcome] = field(default_factory=list)
+    # (pid, name of an execution task): when that name was made, and the key of the model that it belongs to, or "".
+    engines: dict[tuple[int, str], tuple[int, str]] = field(default_factory=dict)
+    imports_end_ns: dict[int, int] = field(default_factory=dict)  # by pid
+    clock_origin_ns: int | None = None  # time.monotonic_ns() of the traced machine at time 0
+    supplied: Model | None = None  # from --model, for whichever model without a graph its names fit
+    generations: dict[str, dict[str, Any]] = field(default_factory=dict)  # by site: what GenAI itself reported

@@ -1,0 +1,40 @@
+"""Figures in readable units."""
+
+from __future__ import annotations
+
+PREFIXES = {"T": 1e12, "G": 1e9, "M": 1e6, "k": 1e3, "": 1.0}
+
+
+def number(value: float) -> str:
+    """Three significant digits, and never an exponent or a small figure rounded to 0."""
+    size = abs(value)
+    if size >= 99.95 or value == 0:
+        return f"{value:,.0f}"
+    return f"{value:.{2 - int(f'{size:.2e}'.partition('e')[2])}f}"
+
+
+def duration(ns: float) -> str:
+    for unit, scale in (("s", 1e9), ("ms", 1e6), ("µs", 1e3)):
+        if abs(ns) >= scale * 0.9995:
+            return f"{number(ns / scale)} {unit}"
+    return f"{ns:.0f} ns"
+
+
+def count(value: float, unit: str = "", prefix: str | None = None) -> str:
+    """A count with a decimal prefix: the one that fits, unless `prefix` fixes it."""
+    if prefix is None:
+        prefix = next((name for name, scale in PREFIXES.items() if abs(value) >= scale * 0.9995), "")
+    figure = number(value / PREFIXES[prefix]) if prefix else f"{value:,.0f}"
+    return f"{figure} {prefix}{unit}".rstrip()
+
+
+def size(value: float, prefix: str | None = None) -> str:
+    return count(value, "B", prefix)
+
+
+def percent(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+
+
+def plural(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"

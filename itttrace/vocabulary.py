@@ -1,0 +1,46 @@
+"""The names in OpenVINO's ITT events, which change between releases, and in the probe's."""
+
+PROBE_DOMAIN = "itttrace"  # its tasks are named "ACTION MODEL #SITE"; SITE is a key into the facts files
+ATTACH = "attach"  # the probe's first task in a process, named "attach #TOKEN"; TOKEN names its facts file
+
+# A CPU layer is a task "Type::execute" around a task with the layer's name (2026.0 on).
+LAYER_TYPE_DOMAIN = "ov::op::cpu::exec"
+LAYER_DOMAIN = "ov::op::cpu::details"
+TYPE_ONLY_DOMAIN = "ov::Op::exec"  # 2025.4: the type and no name
+GPU_ENQUEUE_DOMAIN = "ov::op::gpu"  # the host's enqueue, not the kernel: never a layer's time
+GENERIC_TYPE = "Node"  # as in "Node::execute": the true type is only in the runtime graph
+
+# One pass of a device plugin through one compiled graph, named "...ModelN".
+EXECUTION_DOMAINS = {
+    "ov::phases::cpu::inference": "CPU",
+    "ov::intel_cpu": "CPU",
+    "ov::phases::gpu::inference": "GPU",
+    "ov::phases::npu::inference": "NPU",
+}
+EXECUTION_PREFIX = "SyncInference"
+PIPELINE = ("ov::phases::inference", "Inference::pipeline")  # under HETERO, the outer one never ends
+
+PHASE_DOMAINS = ("ov::phases", "ov")
+PHASES = {"read model": "read", "compile model": "compile", "import model": "import"}  # letter case varies
+
+KERNEL_DOMAINS = ("dnnl::primitive::execute", "dnnl::primitive::create")
+TBB_DOMAINS = ("tbb", "tbb.flow", "tbb.algorithm")
+
+NOT_LAYERS = ("Input", "Output", "Const", "Parameter", "Result")  # runtime graph nodes that compute nothing
+
+
+def is_runtime(domain: str) -> bool:
+    """Whether a domain is OpenVINO's own or that of a library inside it, as opposed to the user's."""
+    return domain == "ov" or domain.startswith(("ov::", "dnnl::")) or domain in TBB_DOMAINS
+
+
+def layer_type(task: str) -> str:
+    """The type that a "Type::execute" task gives away, or "" for the generic one."""
+    name = task.partition("::")[0]
+    return "" if name == GENERIC_TYPE else name
+
+
+def kernel_name(description: str) -> str:
+    """ "softmax jit:avx2 1x8" from oneDNN's verbose line, because the names of its tasks are wrong."""
+    fields = description.split(",")
+    return " ".join((fields[1], fields[2], fields[-1])) if len(fields) > 3 else description
