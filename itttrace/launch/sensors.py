@@ -1,0 +1,229 @@
+"""The machine's counters in sysfs: energy, battery power, the NPU and the cgroup's throttling."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from itttrace.launch.checks import Check
+
+SLOW_S = 1.0  # the pace of a counter that is costly to read, or seldom refreshed
+PERMISSION = (
+    "let your group read it: the udev rule is in docs/power.md, under Permissions. "
+    "Whoever can read energy counters can also use them as a side channel on other users' secrets (CVE-2020-8694)"
+)
+
+
+@dataclass(frozen=True)
+class Sensor:
+    name: str
+    unit: str
+    read: Callable[[], int]  # raises OSError or ValueError
+    scale: float = 1  # units in one count
+    wrap: int | None = None  # the count at which it starts again from 0
+    slow: bool = False
+
+
+@dataclass
+class Survey:
+    """What one kind of hardware offers."""
+
+    sensors: list[Sensor] = field(default_factory=list)
+    unavailable: dict[str, str] = field(default_factory=dict)  # counter or kind of hardware: why
+    denied: bool = False
+
+    def offer(self, sensor: Sensor) -> None:
+        try:
+            sensor.read()
+        except PermissionError as error:
+            self.denied = True
+            self.unavailable[sensor.name] = f"no permission to read {error.filename} (see `itttrace doctor`)"
+        except OSError as error:
+            self.unavailable[sensor.name] = f"cannot read {error.filename or 'it'}: {error.strerror}"
+        except ValueError:  # it may have a figure later, as when the charger is pulled
+            self.sensors.append(sensor)
+        else:
+            self.sensors.append(sensor)
+
+
+def survey() -> dict[str, Survey]:
+    """Each kind of hardware, with its readable counters and the reasons for the others."""
+    moved = os.environ.get("ITTTRACE_SYSFS")
+    root = Path(moved or "/sys")
+    kinds = {
+        "energy.rapl": (_rapl, f"no RAPL zone in {root}/class/powercap, as is usual in a virtual machine"),
+        "energy.gpu": (_gpus, f"no discrete Intel GPU with an energy counter in {root}/class/hwmon"),
+        "power.battery": (_batteries, f"no battery that reports its power in {root}/class/power_supply"),
+        "npu": (_npus, f"no Intel NPU with counters in {root}/bus/pci/drivers/intel_vpu"),
+        "cgroup": (_cgroup, f"no cgroup CPU controller in {root}/fs/cgroup"),
+    }
+    surveys = {}
+    for kind, (find, absent) in kinds.items():
+        found = surveys[kind] = Survey()
+        try:
+            for sensor in find(root):
+                found.offer(sensor)
+        except OSError as error:
+            absent = f"cannot read {error.filename}: {error.strerror}"
+        if not found.sensors and not found.unavailable:
+            found.unavailable[kind] = absent if moved or sys.platform == "linux" else "it is read on Linux only"
+    return surveys
+
+
+def checks() -> list[Check]:
+    subjects = {
+        "energy.rapl": ("CPU energy (RAPL)", "on bare metal, `modprobe intel_rapl_msr`; or give a meter's --power-log"),
+        "energy.gpu": ("GPU energy", ""),
+        "power.battery": ("Battery power", "unplug the charger for the run"),
+        "npu": ("NPU counters", ""),
+        "cgroup": ("CPU throttling", ""),
+    }
+    results = []
+    for kind, found in survey().items():
+        subject, fix = subjects[kind]
+        readable, reasons = [], list(found.unavailable.values())
+        for sensor in found.sensors:
+            try:
+                sensor.read()
+                readable.append(sensor.name)
+            except (OSError, ValueError) as error:
+                reasons.append(f"{sensor.name}: {error}")
+        detail = "; ".join(filter(None, [", ".join(readable), *reasons[:1]])).removesuffix(" (see `itttrace doctor`)")
+        if not reasons or (kind == "power.battery" and not found.sensors):
+            fix = ""
+        results.append(Check(subject, not reasons, detail, PERMISSION if found.denied else fix))
+    return results
+
+
+def contents(path: str | Path) -> bytes:
+    """A small file, at a fraction of the cost of `open`."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        return os.read(descriptor, 1 << 16)
+    finally:
+        os.close(descriptor)
+
+
+def _count(path: str | Path) -> int:
+    if not (text := contents(path).strip()).removeprefix(b"-").isdigit():
+        raise ValueError(f"{path} holds no number")
+    return int(text)
+
+
+def _counter(path: Path) -> Callable[[], int]:
+    return partial(_count, str(path))
+
+
+def _text(path: Path) -> str:
+    try:
+        return contents(path).decode(errors="replace").strip()
+    except OSError:
+        return ""
+
+
+def _rapl(root: Path) -> Iterator[Sensor]:
+    powercap = root / "class/powercap"
+    found = {zone.name: zone for depth in ("", "*/") for zone in powercap.glob(f"{depth}intel-rapl*:*")}
+    names = {key: _text(zone / "name") or key for key, zone in found.items()}
+    zones: dict[tuple[str, str], Path] = {}
+    for key in sorted(found, key=lambda key: ("mmio" in key, key)):  # an MMIO zone repeats its namesake
+        zones.setdefault((names.get(key.rpartition(":")[0], ""), names[key]), found[key])
+    for (parent, name), zone in zones.items():
+        shared = sum(name == other for _, other in zones) > 1  # each socket has a "core"
+        wrap = _text(zone / "max_energy_range_uj")
+        yield Sensor(
+            f"energy.{parent}/{name}" if shared and parent else f"energy.{name}",
+            "joules",
+            _counter(zone / "energy_uj"),
+            1e-6,
+            int(wrap) if wrap.isdecimal() else None,
+        )
+
+
+def _gpus(root: Path) -> Iterator[Sensor]:
+    # "i915_gt0" and its like repeat the card for each tile. Both drivers undo their hardware's wrapping.
+    cards = [card for card in sorted(root.glob("class/hwmon/*")) if _text(card / "name") in ("i915", "xe")]
+    cards = [card for card in cards if any(card.glob("energy*_input"))]
+    for index, card in enumerate(cards):
+        driver = _text(card / "name") + (f"-{index}" if len(cards) > 1 else "")
+        inputs = sorted(card.glob("energy*_input"))
+        for path in inputs:
+            channel = path.name.removesuffix("_input")
+            label = _text(card / f"{channel}_label") or (channel if len(inputs) > 1 else "")
+            yield Sensor(f"energy.{driver}/{label}".rstrip("/"), "joules", _counter(path), 1e-6)
+
+
+def _batteries(root: Path) -> Iterator[Sensor]:
+    for supply in sorted(root.glob("class/power_supply/*")):
+        battery = supply.name.startswith("BAT") or _text(supply / "type") == "Battery"
+        reports = (supply / "power_now").exists() or (supply / "current_now").exists()
+        if battery and reports and _text(supply / "scope") != "Device":  # not the battery of a mouse
+            yield Sensor(f"power.{supply.name}", "watts", partial(_discharge_uw, supply), 1e-6, slow=True)
+
+
+def _discharge_uw(battery: Path) -> int:
+    if (status := _text(battery / "status").lower()) != "discharging":
+        raise ValueError(f"the battery is not discharging (its status is {status or 'unknown'})")
+    if (battery / "power_now").exists():
+        power = _count(battery / "power_now")
+    else:
+        power = _count(battery / "current_now") * _count(battery / "voltage_now") // 10**6
+    if not power:
+        raise ValueError("the battery reports no power")
+    return abs(power)  # the sign differs between drivers
+
+
+def _npus(root: Path) -> Iterator[Sensor]:
+    devices = sorted({path.parent for path in root.glob("bus/pci/drivers/intel_vpu/*/npu_*")})
+    for index, device in enumerate(devices):
+        name = f"npu-{index}" if len(devices) > 1 else "npu"
+        # Slow, because a reading takes the lock under which jobs are submitted.
+        yield Sensor(f"{name}.busy", "seconds", _counter(device / "npu_busy_time_us"), 1e-6, slow=True)
+        yield Sensor(f"{name}.memory", "bytes", _counter(device / "npu_memory_utilization"), slow=True)
+
+
+def _cgroup(root: Path) -> Iterator[Sensor]:
+    """The tightest quota may be that of an ancestor, whose statistics then hold the throttling."""
+    groups = [group for group in _own_cgroups(root / "fs/cgroup") if "throttled_" in _text(group / "cpu.stat")]
+    quotas = {}
+    for group in groups:
+        with suppress(ValueError):
+            quotas[group] = _quota_millicores(group)
+    if quotas:
+        groups = [min(quotas, key=quotas.__getitem__)]
+        yield Sensor("cgroup.quota", "cores", partial(_quota_millicores, groups[0]), 1e-3, slow=True)
+    for group in groups[:1]:
+        yield Sensor("cgroup.throttled", "seconds", partial(_throttled_ns, group / "cpu.stat"), 1e-9, slow=not quotas)
+
+
+def _own_cgroups(mounts: Path) -> Iterator[Path]:
+    """The launcher's groups, which the program inherits, from the innermost. A container sees only the last."""
+    paths = {"": "/"}
+    for line in _text(Path("/proc/self/cgroup")).splitlines():
+        _, controllers, path = line.split(":", 2)
+        if not controllers or "cpu" in controllers.split(","):
+            paths[controllers] = paths["cpu" if controllers else ""] = path
+    for mount, path in paths.items():
+        inner = Path(path.lstrip("/"))
+        yield from (mounts / mount / level for level in (inner, *inner.parents))
+
+
+def _quota_millicores(group: Path) -> int:
+    version_2 = _text(group / "cpu.max").split()
+    quota, period = version_2 or (_text(group / "cpu.cfs_quota_us"), _text(group / "cpu.cfs_period_us"))
+    if not quota.isdecimal() or not int(period):
+        raise ValueError("there is no quota")
+    return int(quota) * 1000 // int(period)
+
+
+def _throttled_ns(path: Path) -> int:
+    fields = dict(map(bytes.split, contents(path).splitlines()))
+    for key, ns in ((b"throttled_usec", 1000), (b"throttled_time", 1)):
+        if key in fields:
+            return int(fields[key]) * ns
+    raise ValueError(f"{path} holds no throttled time")
