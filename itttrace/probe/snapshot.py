@@ -1,0 +1,228 @@
+"""A model's graph without its weights, taken in the traced process. graph/snapshots.py reads it back.
+
+`openvino.serialize` would do most of this, but takes a quarter as long as compiling a language model does.
+"""
+
+from __future__ import annotations
+
+import gc
+import json
+import math
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+from xml.etree import ElementTree
+
+SUFFIX = ".graph"  # a line of JSON, and then, for a model compiled from an IR file, its XML
+SMALL = 128  # elements; a larger constant never decides a shape
+INDEX_TYPES = ("i64", "i32", "u64", "u32", "boolean")
+FLOAT_SHAPE_PORTS = {"Interpolate": 1, "Range": 0}  # from this input on, floating-point values decide the shape
+ARITHMETIC = ("Add", "Subtract", "Multiply", "MatMul", "Convolution", "GroupConvolution")  # may take integer weights
+CONTROL_FLOW = ("If", "Loop", "TensorIterator")
+WITHOUT_ATTRIBUTES = ("Constant", "Parameter", "Result", "ReadValue", "Assign", *CONTROL_FLOW)
+
+# Type, opset, name, attributes, inputs as (position of the producer, its port), outputs as (element type, shape).
+Record = tuple[str, str, str, dict[str, Any], Sequence[tuple[int, int]], Sequence[tuple[str, str]]]
+
+
+def save(core: Any, model: Any, weights: Any, stem: str) -> str:
+    """Write the graph of what was passed to `compile_model`, and return the name of the file."""
+    collecting = gc.isenabled()
+    gc.disable()  # so many new objects would set off a full collection, which can take longer than the snapshot
+    try:
+        if isinstance(model, (str, os.PathLike)) and os.fspath(model).lower().endswith(".xml"):
+            content = _copy_ir(os.fspath(model))
+        else:
+            content = dump(_as_model(core, model, weights).get_ordered_ops())
+    finally:
+        if collecting:
+            gc.enable()
+    with open(stem + SUFFIX, "wb") as file:
+        file.write(content)
+    return os.path.basename(stem) + SUFFIX
+
+
+def dump(nodes: Sequence[Any]) -> bytes:
+    """The snapshot of a model's ordered operations."""
+    return json.dumps({"ops": _describe(nodes)}, separators=(",", ":"), check_circular=False, default=_spell).encode()
+
+
+def placement(core: Any, model: Any, device: str, config: Any, weights: Any = None) -> dict[str, str]:
+    """The device that HETERO gives to each operation."""
+    model = _as_model(core, model, weights)
+    # query_model ignores manual affinities, though compile_model follows them.
+    manual = {
+        node.get_friendly_name(): str(node.get_rt_info()["affinity"].value)
+        for node in model.get_ordered_ops()
+        if "affinity" in node.get_rt_info()
+    }
+    return manual or dict(core.query_model(model, device, dict(config or {})))
+
+
+def _describe(nodes: Sequence[Any]) -> list[Record]:
+    positions = {node.get_instance_id(): position for position, node in enumerate(nodes)}
+    records: list[Record] = []
+    for node in nodes:
+        info = node.get_type_info()
+        kind = info.name
+        attributes = {} if kind in WITHOUT_ATTRIBUTES else _attributes(node)
+        inputs = [
+            (positions[source.get_node().get_instance_id()], source.get_index()) for source in node.input_values()
+        ]
+        outputs = [
+            (node.get_output_element_type(port).to_string(), node.get_output_partial_shape(port).to_string())
+            for port in range(node.get_output_size())
+        ]
+        if kind == "Parameter":
+            attributes["names"] = sorted(node.output(0).get_names())
+        elif kind == "Constant" and node.get_byte_size() > 8 * SMALL and outputs[0][0] != "string":
+            attributes["storage"] = _storage(node)
+        elif kind in CONTROL_FLOW:
+            attributes["bodies"] = list(_bodies(node, kind))
+        records.append((kind, info.version_id, node.get_friendly_name(), attributes, inputs, outputs))
+    for position in _shaping(records):
+        records[position][3]["data"] = nodes[position].data.tobytes().hex()
+    return records
+
+
+def _as_model(core: Any, model: Any, weights: Any) -> Any:
+    if hasattr(model, "get_ordered_ops"):
+        return model
+    return core.read_model(model) if weights is None else core.read_model(model, weights)
+
+
+def _attributes(node: Any) -> dict[str, Any]:
+    try:
+        return dict(node.get_attributes())
+    except Exception:  # an attribute of a type that has no Python form; the operation's recorded shapes still hold
+        return {}
+
+
+def _spell(value: Any) -> str:
+    return str(value.to_string() if hasattr(value, "to_string") else value)
+
+
+def _storage(constant: Any) -> int | None:
+    """The address by which constants that share weights know each other."""
+    data = constant.data
+    return int(data.ctypes.data) if _varied(data.reshape(-1)[:64].tobytes()) else None
+
+
+def _varied(head: bytes) -> bool:
+    """An IR stores equal constants once. That is sharing, unless they are merely filled with one value."""
+    return head[8:] != head[:-8]
+
+
+def _bodies(node: Any, kind: str) -> Iterator[dict[str, Any]]:
+    for which in [(0,), (1,)] if kind == "If" else [()]:
+        body = node.get_function(*which)
+        nodes = body.get_ordered_ops()
+        positions = {inner.get_instance_id(): position for position, inner in enumerate(nodes)}
+        parameters = [positions[inner.get_instance_id()] for inner in body.get_parameters()]
+        results = [positions[inner.get_instance_id()] for inner in body.get_results()]
+        yield {
+            "ops": _describe(nodes),
+            "inputs": [
+                (link.input_index, parameters[link.body_parameter_index], *_slicing(link))
+                for link in node.get_input_descriptions(*which)
+            ],
+            "outputs": [
+                (link.output_index, results[link.body_value_index], *_slicing(link))
+                for link in node.get_output_descriptions(*which)
+            ],
+        }
+
+
+def _slicing(link: Any) -> tuple[int | None, int]:
+    return getattr(link, "axis", None), getattr(link, "part_size", 1)
+
+
+def _shaping(records: Sequence[Record]) -> set[int]:
+    """The positions of the constants that shapes may depend on. All others could be weights."""
+    kept: set[int] = set()
+    from_shapes: set[int] = set()  # operations computed from shapes and small constants alone
+    indices: set[int] = set()
+    small: dict[str, bool] = {}
+    pending: list[int] = []
+    for position, (kind, _, _, attributes, inputs, outputs) in enumerate(records):
+        if kind == "Constant":
+            element_type, shape = outputs[0]
+            if shape not in small:
+                small[shape] = math.prod(map(int, re.findall(r"\d+", shape))) <= SMALL
+            if small[shape] and element_type != "string":
+                from_shapes.add(position)
+                if element_type in INDEX_TYPES:
+                    indices.add(position)
+            continue
+        sources = [source for source, _ in inputs]
+        if kind == "ShapeOf" or (sources and from_shapes.issuperset(sources)):
+            from_shapes.add(position)
+        if kind in FLOAT_SHAPE_PORTS:
+            pending += sources[FLOAT_SHAPE_PORTS[kind] :]
+        elif kind == "Convert":  # integers that only become floats are a quantized bias
+            pending += sources if _spell(attributes.get("destination_type")) in INDEX_TYPES else []
+        elif position in from_shapes or kind not in ARITHMETIC:
+            kept.update(indices.intersection(sources))
+    while pending:
+        position = pending.pop()
+        if position in from_shapes:
+            from_shapes.remove(position)
+            kind, _, _, _, inputs, _ = records[position]
+            if kind == "Constant":
+                kept.add(position)
+            elif kind != "ShapeOf":
+                pending += [source for source, _ in inputs]
+    return kept
+
+
+def _copy_ir(path: str) -> bytes:
+    """The XML as it is, since parsing all of it is slow, with the constants that shapes depend on by offset."""
+    with open(path, "rb") as file:
+        xml = file.read()
+    outline = ElementTree.fromstring(_without_ports(xml))
+    data: dict[str, str] = {}
+    shared: list[str] = []
+    graphs = [_outline(graph) for graph in outline.iter() if graph.tag.endswith(("net", "body"))]
+    if any(record[0] == "Constant" for records in graphs for record in records):
+        with open(os.path.splitext(path)[0] + ".bin", "rb", buffering=0) as file:
+            seen = set()
+            for records in graphs:
+                kept = _shaping(records)
+                for position, (kind, _, _, attributes, _, _) in enumerate(records):
+                    if kind != "Constant":
+                        continue
+                    offset, size = int(attributes["offset"]), int(attributes["size"])
+                    if position in kept and (key := f"{offset}+{size}") not in data:
+                        file.seek(offset)
+                        data[key] = file.read(size).hex()
+                    elif size > 8 * SMALL and offset in seen:
+                        file.seek(offset)
+                        shared += [str(offset)] * _varied(file.read(256))
+                    seen.add(offset)
+    return json.dumps({"data": data, "shared": shared}).encode() + b"\n" + xml
+
+
+def _without_ports(xml: bytes) -> bytes:
+    """Ports are three quarters of an IR's elements."""
+    for tag in (b"input>", b"output>"):
+        head, *rest = xml.split(b"<" + tag)
+        xml = b"".join([head, *(part.partition(b"</" + tag)[2] for part in rest)])
+    return xml
+
+
+def _outline(graph: ElementTree.Element) -> list[Record]:
+    """As much of a record as `_shaping` needs, for each layer of an IR, which lists producers first."""
+    layers = graph.findall("layers/layer")
+    positions = {layer.get("id"): position for position, layer in enumerate(layers)}
+    inputs: list[list[tuple[int, int]]] = [[] for _ in layers]
+    for edge in graph.iterfind("edges/edge"):
+        link = (positions[edge.get("from-layer")], 0)
+        inputs[positions[edge.get("to-layer")]].insert(int(edge.attrib["to-port"]), link)
+    records: list[Record] = []
+    for layer, sources in zip(layers, inputs, strict=True):
+        data, kind = layer.find("data"), layer.attrib["type"]
+        attributes = {} if data is None else data.attrib
+        output = (attributes.get("element_type", ""), attributes.get("shape", ""))
+        records.append(("Constant" if kind == "Const" else kind, "", "", attributes, sources, [output]))
+    return records
