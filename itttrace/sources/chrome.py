@@ -1,7 +1,0 @@
-"""Reader, to follow."""
-
-from pathlib import Path
-
-
-def recognises(path: Path) -> bool:
-    return False
