@@ -9,9 +9,11 @@ import time
 from contextlib import suppress
 from typing import NamedTuple, Protocol
 
-from itttrace.launch.sensors import contents
+from itttrace.launch.gauge import Gauge
 
-STATUS = re.compile(rb"\n(PPid|VmHWM|VmRSS|RssAnon|Threads):\s+(\d+)")
+STATUS = re.compile(rb"VmHWM:\s+(\d+).*?VmRSS:\s+(\d+)(?: kB\nRssAnon:\s+(\d+))?.*?Threads:\s+(\d+)", re.DOTALL)
+PARENT = re.compile(rb"\nPPid:\s+(\d+)")
+OPEN_FILES = 32  # a larger tree must not use up the launcher's descriptors
 EARLY_PIDS = 1024  # how many ids the machine may hand out between the launch and our first look
 
 
@@ -43,36 +45,43 @@ class ProcfsTree:
 
     def __init__(self, root: int) -> None:
         self._root = root
-        self._members = {root}
+        self._members = {root: Gauge(f"/proc/{root}/status")}
         self._seen: set[str] | None = None
+        self._load = Gauge("/proc/loadavg")
+        self._newest = b""
 
     def discover(self) -> None:
+        with suppress(OSError, IndexError):
+            before, self._newest = self._newest, self._load.read().split()[-1]  # the id that was last handed out
+            if before == self._newest != b"0":  # gVisor always says 0
+                return
         listed = set(os.listdir("/proc"))
         if self._seen is None:
-            self._seen = listed.difference(map(str, range(self._root, self._root + EARLY_PIDS)))
+            self._seen = listed.difference(map(str, range(self._root + 1, self._root + EARLY_PIDS)))
         for pid in sorted(map(int, filter(str.isdecimal, listed - self._seen))):  # a parent before its children
-            with suppress(OSError, KeyError):
-                if int(self._status(pid)[b"PPid"]) in self._members:
-                    self._members.add(pid)
+            status = Gauge(f"/proc/{pid}/status")
+            with suppress(OSError):
+                if (parent := PARENT.search(status.read())) and int(parent[1]) in self._members:
+                    self._members[pid] = status
+            status.close()
         self._seen = listed
 
     def usage(self) -> list[Usage]:
         rows = []
-        for pid in sorted(self._members):
+        for pid, status in list(self._members.items()):
             try:
-                status = self._status(pid)
+                found = STATUS.search(status.read())
                 cpu_ns = time.clock_gettime_ns(~pid << 3 | 2)  # the id that clock_getcpuclockid gives
             except OSError:
-                self._members.remove(pid)
+                del self._members[pid]
                 continue
-            if b"VmRSS" in status:  # a zombie has none
-                anonymous, peak = (int(status[key]) << 10 if key in status else None for key in (b"RssAnon", b"VmHWM"))
-                rows.append(Usage(pid, int(status[b"VmRSS"]) << 10, anonymous, peak, cpu_ns, int(status[b"Threads"])))
+            if found:  # not for a zombie
+                peak, resident, anonymous, threads = found.groups()
+                private = int(anonymous) << 10 if anonymous else None
+                rows.append(Usage(pid, int(resident) << 10, private, int(peak) << 10, cpu_ns, int(threads)))
+            if len(rows) > OPEN_FILES:
+                status.close()
         return rows
-
-    @staticmethod
-    def _status(pid: int) -> dict[bytes, bytes]:
-        return dict(STATUS.findall(contents(f"/proc/{pid}/status")))
 
 
 class PsutilTree:

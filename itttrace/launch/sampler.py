@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from pathlib import Path
     from typing import Any, BinaryIO
 
-DEFAULT_INTERVAL_S = 0.05
+DEFAULT_INTERVAL_S = 0.08  # in a virtual machine, waking up with cold caches costs more than all the reading
 # Shares of one core at the default pace. A large tree or a crowded machine slows these jobs down instead.
 USAGE_SHARE = 0.003
-DISCOVERY_SHARE = 0.001
+DISCOVERY_SHARE = 0.0005
 STOP_TIMEOUT_S = 2.0  # a driver that hangs must not hold up the exit
 
 _spent = time.perf_counter if sys.platform == "win32" else time.thread_time  # Windows counts CPU time in 16 ms steps

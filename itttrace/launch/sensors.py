@@ -6,11 +6,14 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-from itttrace.launch.checks import Check
+from itttrace.launch.gauge import Gauge
+
+if TYPE_CHECKING:
+    from itttrace.launch.checks import Check
 
 SLOW_S = 1.0  # the pace of a counter that is costly to read, or seldom refreshed
 PERMISSION = (
@@ -19,8 +22,7 @@ PERMISSION = (
 )
 
 
-@dataclass(frozen=True)
-class Sensor:
+class Sensor(NamedTuple):
     name: str
     unit: str
     read: Callable[[], int]  # raises OSError or ValueError
@@ -29,13 +31,13 @@ class Sensor:
     slow: bool = False
 
 
-@dataclass
 class Survey:
     """What one kind of hardware offers."""
 
-    sensors: list[Sensor] = field(default_factory=list)
-    unavailable: dict[str, str] = field(default_factory=dict)  # counter or kind of hardware: why
-    denied: bool = False
+    def __init__(self) -> None:
+        self.sensors: list[Sensor] = []
+        self.unavailable: dict[str, str] = {}  # counter or kind of hardware: why
+        self.denied = False
 
     def offer(self, sensor: Sensor) -> None:
         try:
@@ -76,6 +78,8 @@ def survey() -> dict[str, Survey]:
 
 
 def checks() -> list[Check]:
+    from itttrace.launch.checks import Check  # too heavy for the sampler
+
     subjects = {
         "energy.rapl": ("CPU energy (RAPL)", "on bare metal, `modprobe intel_rapl_msr`; or give a meter's --power-log"),
         "energy.gpu": ("GPU energy", ""),
@@ -100,28 +104,9 @@ def checks() -> list[Check]:
     return results
 
 
-def contents(path: str | Path) -> bytes:
-    """A small file, at a fraction of the cost of `open`."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        return os.read(descriptor, 1 << 16)
-    finally:
-        os.close(descriptor)
-
-
-def _count(path: str | Path) -> int:
-    if not (text := contents(path).strip()).removeprefix(b"-").isdigit():
-        raise ValueError(f"{path} holds no number")
-    return int(text)
-
-
-def _counter(path: Path) -> Callable[[], int]:
-    return partial(_count, str(path))
-
-
 def _text(path: Path) -> str:
     try:
-        return contents(path).decode(errors="replace").strip()
+        return Gauge(path).read().decode(errors="replace").strip()
     except OSError:
         return ""
 
@@ -139,7 +124,7 @@ def _rapl(root: Path) -> Iterator[Sensor]:
         yield Sensor(
             f"energy.{parent}/{name}" if shared and parent else f"energy.{name}",
             "joules",
-            _counter(zone / "energy_uj"),
+            Gauge(zone / "energy_uj").count,
             1e-6,
             int(wrap) if wrap.isdecimal() else None,
         )
@@ -155,7 +140,7 @@ def _gpus(root: Path) -> Iterator[Sensor]:
         for path in inputs:
             channel = path.name.removesuffix("_input")
             label = _text(card / f"{channel}_label") or (channel if len(inputs) > 1 else "")
-            yield Sensor(f"energy.{driver}/{label}".rstrip("/"), "joules", _counter(path), 1e-6)
+            yield Sensor(f"energy.{driver}/{label}".rstrip("/"), "joules", Gauge(path).count, 1e-6)
 
 
 def _batteries(root: Path) -> Iterator[Sensor]:
@@ -170,9 +155,9 @@ def _discharge_uw(battery: Path) -> int:
     if (status := _text(battery / "status").lower()) != "discharging":
         raise ValueError(f"the battery is not discharging (its status is {status or 'unknown'})")
     if (battery / "power_now").exists():
-        power = _count(battery / "power_now")
+        power = Gauge(battery / "power_now").count()
     else:
-        power = _count(battery / "current_now") * _count(battery / "voltage_now") // 10**6
+        power = Gauge(battery / "current_now").count() * Gauge(battery / "voltage_now").count() // 10**6
     if not power:
         raise ValueError("the battery reports no power")
     return abs(power)  # the sign differs between drivers
@@ -183,8 +168,8 @@ def _npus(root: Path) -> Iterator[Sensor]:
     for index, device in enumerate(devices):
         name = f"npu-{index}" if len(devices) > 1 else "npu"
         # Slow, because a reading takes the lock under which jobs are submitted.
-        yield Sensor(f"{name}.busy", "seconds", _counter(device / "npu_busy_time_us"), 1e-6, slow=True)
-        yield Sensor(f"{name}.memory", "bytes", _counter(device / "npu_memory_utilization"), slow=True)
+        yield Sensor(f"{name}.busy", "seconds", Gauge(device / "npu_busy_time_us").count, 1e-6, slow=True)
+        yield Sensor(f"{name}.memory", "bytes", Gauge(device / "npu_memory_utilization").count, slow=True)
 
 
 def _cgroup(root: Path) -> Iterator[Sensor]:
@@ -198,7 +183,8 @@ def _cgroup(root: Path) -> Iterator[Sensor]:
         groups = [min(quotas, key=quotas.__getitem__)]
         yield Sensor("cgroup.quota", "cores", partial(_quota_millicores, groups[0]), 1e-3, slow=True)
     for group in groups[:1]:
-        yield Sensor("cgroup.throttled", "seconds", partial(_throttled_ns, group / "cpu.stat"), 1e-9, slow=not quotas)
+        read = partial(_throttled_ns, Gauge(group / "cpu.stat"))
+        yield Sensor("cgroup.throttled", "seconds", read, 1e-9, slow=not quotas)
 
 
 def _own_cgroups(mounts: Path) -> Iterator[Path]:
@@ -221,9 +207,9 @@ def _quota_millicores(group: Path) -> int:
     return int(quota) * 1000 // int(period)
 
 
-def _throttled_ns(path: Path) -> int:
-    fields = dict(map(bytes.split, contents(path).splitlines()))
+def _throttled_ns(statistics: Gauge) -> int:
+    fields = dict(map(bytes.split, statistics.read().splitlines()))
     for key, ns in ((b"throttled_usec", 1000), (b"throttled_time", 1)):
         if key in fields:
             return int(fields[key]) * ns
-    raise ValueError(f"{path} holds no throttled time")
+    raise ValueError(f"{statistics.path} holds no throttled time")

@@ -118,7 +118,7 @@ def _accumulated(
 def _add_usage(trace: Trace, usage: pd.DataFrame) -> None:
     def add(name: str, unit: str, values: pd.Series[float], pid: int | None = None) -> None:
         if len(values := values.dropna()):
-            _merge(trace, Series(name, unit, values.index.to_numpy(np.int64), values.to_numpy(float), pid))
+            _merge(trace, Series(name, unit, values.index.to_numpy(np.int64), values.to_numpy(np.float64), pid))
 
     # What a process used before it was first seen counts then, so that the mean over the run is right.
     usage["cpu_ns"] = usage.groupby("pid")["cpu_ns"].diff().fillna(usage["cpu_ns"]).clip(lower=0)

@@ -32,6 +32,8 @@ def read(path: Path) -> Trace:
         edges = log.edges(log.times.readings[0])
         trace.counters.extend(log.series(edges - edges.min()))
         trace.run.duration_ns = int(np.ptp(edges))
+        if log.intervals and log.first_ns is None:
+            trace.notices.append(f"{path.name} does not say when its first interval began: took the usual length.")
         trace.run.start_unix_ns = int(edges.min()) if log.times.kind == "unix" else None
     trace.notices.extend(log.notices)
     return trace

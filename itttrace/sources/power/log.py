@@ -66,7 +66,7 @@ class Log:
         """The rows' times, after the start of the first interval where rows are intervals."""
         if not self.intervals:
             return time_ns
-        steps = np.diff(np.unique(time_ns))
+        steps: Ints = np.diff(np.unique(time_ns))
         return np.concatenate([[time_ns.min() - (self.first_ns or int(np.median(steps)))], time_ns])
 
     def series(self, edges: Ints) -> Iterator[Series]:
@@ -75,7 +75,9 @@ class Log:
             rows = pd.Series(values).groupby(edges[-len(values) :])  # in time order, and one row for each time
             if not self.intervals:
                 watts = rows.mean().dropna()
-                yield Series(counters.POWER + domain, "watts", watts.index.to_numpy(np.int64), watts.to_numpy(float))
+                yield Series(
+                    counters.POWER + domain, "watts", watts.index.to_numpy(np.int64), watts.to_numpy(np.float64)
+                )
                 continue
             time_ns = np.unique(edges)
             seconds = np.diff(time_ns) / 1e9

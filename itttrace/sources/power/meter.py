@@ -31,7 +31,10 @@ class Layout(NamedTuple):
 
 
 def recognises(lines: list[str]) -> bool:
-    return _headed(lines) is not None
+    """Words alone prove little, so a sample must follow the header."""
+    layout = _headed(lines)
+    below = lines[layout.first_row :][:HEADER_LINES] if layout else []
+    return any(layout and _is_sample(_cells(line, layout.mark), layout) for line in below)
 
 
 def parse(path: Path, lines: list[str]) -> Log:

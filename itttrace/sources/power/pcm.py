@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import accumulate, zip_longest
 from pathlib import Path
 
@@ -29,7 +30,7 @@ def parse(path: Path, lines: list[str]) -> Log:
     mark = text.delimiter(lines[at])
     above = next((line for line in reversed(lines[:at]) if line.strip(f"{mark} ")), "")
     # Old releases name a group once, and leave its other columns blank.
-    groups = accumulate(text.cells(above, mark), lambda before, group: group or before)
+    groups: Iterator[str] = accumulate(text.cells(above, mark), lambda before, group: group or before)
     metrics = text.cells(lines[at], mark)
     found: dict[str, dict[str, int]] = defaultdict(dict)  # domain: socket, or "" for the system: column
     for column, (group, metric) in enumerate(zip_longest(groups, metrics, fillvalue="")):

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from itttrace.errors import Error
 from itttrace.sources.power.log import Times, figures
-from itttrace.trace.spans import Ints
+from itttrace.trace.spans import Ints, Mask
 
 DAY_NS = 86_400 * 10**9
 CLOCK = re.compile(r"(?:(\d{1,4}):)?(\d\d?):(\d\d(?:\.\d+)?)\s*([ap]m)?", re.IGNORECASE)
@@ -39,8 +40,8 @@ def parse(path: Path, cells: list[str], seconds: float | None = None, decimal: s
     readings = [reading.astype(np.int64) for reading in dates if not np.isnat(reading).any()]
     # The wrong order of day and month turns a midnight into a month.
     shortest = min(map(np.ptp, readings))
-    kind = "unix" if ZONED.search(cells[0]) else "local"
-    return Times(kind, [reading for reading in readings if np.ptp(reading) == shortest])
+    readings = [reading for reading in readings if np.ptp(reading) == shortest]
+    return Times("unix" if ZONED.search(cells[0]) else "local", readings)
 
 
 def _year_first(cell: str, order: str) -> str:
@@ -48,15 +49,15 @@ def _year_first(cell: str, order: str) -> str:
     return cell if found is None else "20" * (len(found[3]) == 2) + found.expand(order) + cell[found.end() :]
 
 
-def _dates(cells: list[str]) -> np.typing.NDArray[np.datetime64]:
+def _dates(cells: list[str]) -> NDArray[np.datetime64]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of a zone such as "CET", which pandas does not know: the cell is refused
         dates = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
         # The lenient parser would read month 13 as a day.
         if dates.hasnans and not re.match(r"\d{4}-(?:1[3-9]|[2-9]\d)", max(cells[0], cells[-1])):
             dates = pd.to_datetime(cells, format="mixed", errors="coerce", utc=True)
-    dates = dates.where((dates.year > 1700) & (dates.year < 2200))
-    return dates.tz_localize(None).as_unit("ns").to_numpy()
+    plausible = (dates.year > 1700) & (dates.year < 2200)  # what 64 bits of ns can hold
+    return pd.DatetimeIndex(dates.where(plausible)).tz_localize(None).as_unit("ns").to_numpy()
 
 
 def _clock(path: Path, cells: list[str]) -> Ints:
@@ -69,7 +70,7 @@ def _clock(path: Path, cells: list[str]) -> Ints:
     return (np.unwrap(seconds, period=86_400) * 1e9).round().astype(np.int64)  # past midnight
 
 
-def _require(path: Path, cells: list[str], valid: np.typing.NDArray[np.bool_]) -> None:
+def _require(path: Path, cells: list[str], valid: Mask) -> None:
     if not valid.all():
         raise Error(
             f"{path} has the time {cells[int(valid.argmin())][:60]!r}, which cannot be read: "

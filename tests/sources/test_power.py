@@ -1,0 +1,203 @@
+"""Real logs against sums done by hand, and constructed ones for the forms that those lack."""
+
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import itttrace
+from itttrace.analysis.energy import energy
+from itttrace.errors import Error
+from itttrace.sources import power
+from itttrace.trace import Run, Trace
+from support import shared
+
+NOON = 1_738_411_200  # 2025-02-01 12:00:00 UTC
+
+
+def totals(path):
+    table = itttrace.load(path).table("energy")
+    assert set(table["stage"]) == {"total"}
+    return table.set_index("domain")
+
+
+@pytest.fixture
+def log(tmp_path):
+    def write(text, encoding="utf-8"):
+        (tmp_path / "log.csv").write_bytes(text.encode(encoding))
+        return tmp_path / "log.csv"
+
+    return write
+
+
+def placed(path, offset=None, zone=None):
+    """A run of two seconds from NOON, with the log."""
+    trace = Trace(Run(path.parent, "VTune result", start_unix_ns=NOON * 10**9, duration_ns=2 * 10**9))
+    power.attach(trace, path, offset, zone)
+    return trace
+
+
+def attached(path, **options):
+    return energy(placed(path, **options)).set_index("domain")
+
+
+def test_pcm_joules_are_for_each_interval():
+    table = totals(shared("power/pcm_2024_client.csv"))
+    joules = 182.73 + 186.36 + 189.86 + 186.76 + 186.95 + 177.94 + 175.96 + 175.14 + 173.46 + 170.64 + 169.54 + 169.99
+    assert list(table.index) == ["Proc Energy", "Power Plane 0 Energy"]
+    assert table.loc["Proc Energy", "joules"] == pytest.approx(joules)
+    assert table.loc["Proc Energy", "watts"] == pytest.approx(joules / 60.003)
+    assert table.loc["Power Plane 0 Energy", "watts"] == pytest.approx(1474.70 / 60.003)  # the socket's column
+    assert any("Power Plane 1 Energy is unavailable" in note for note in table.attrs["notes"])
+
+
+def test_one_pcm_sample_has_joules_and_says_why_it_has_no_watts():
+    path = shared("power/pcm_2017_semicolon.csv")
+    table = totals(path)
+    assert table["joules"].tolist() == [2.37] and table["watts"].isna().all()
+    assert "length of its interval" in power.read(path).notices[0]
+
+
+def test_turbostat_counts_its_summary_rows_alone():
+    table = totals(shared("power/turbostat_alderlake_timestamps.txt"))
+    assert table["watts"].to_dict() == pytest.approx({"PkgWatt": 1.2925, "CorWatt": 0.04}, rel=1e-3)
+    assert table.loc["PkgWatt", "joules"] == pytest.approx((1.33 + 1.27 + 1.29 + 1.28) * 5.0115, rel=1e-3)
+
+
+def test_turbostat_without_timestamps_has_watts_and_no_joules():
+    path = shared("power/turbostat_2socket_no_timestamps.tsv")
+    table = totals(path)
+    assert table["watts"].to_dict() == {"PkgWatt": 37.55, "CorWatt": 8.79, "RAMWatt": 10.37}
+    assert table["joules"].isna().all()
+    with pytest.raises(Error, match="Time_Of_Day_Seconds"):
+        attached(path, offset=0)
+
+
+@pytest.mark.parametrize(
+    ("text", "joules"),
+    [
+        (f"Time_Of_Day_Seconds\tPkgWatt\n{NOON}.0\t10.0\n{NOON + 2}.0\t30.0\n", 80),  # --Summary
+        (f"Time_Of_Day_Seconds\tPkg_J\n{NOON}.0\t20.0\n{NOON + 2}.0\t60.0\n", 80),  # --Joules
+        ("4.000000 sec\nCPU   PkgWatt\n-     20.00\n0     19.00\n", 80),  # turbostat COMMAND, from a terminal
+    ],
+)
+def test_other_forms_of_turbostat(log, text, joules):
+    assert totals(log(text))[["joules", "watts"]].values.tolist() == [pytest.approx([joules, 20])]
+
+
+def test_pcm_with_two_sockets_padding_a_gap_and_a_cut_line(log):
+    rows = ["12:00:00.000, 30, 10, 20,", "12:00:01.000, N/A, 10, 20,", "12:00:02.000, 30, 10, 20,", "12:00:03.000, 3"]
+    head = (
+        "System,System,System,Proc Energy (Joules),Proc Energy (Joules),\nDate,Time,Proc Energy (Joules),SKT0,SKT1,\n"
+    )
+    table = totals(log(head + "\n".join(f"2025-02-01,{row}" for row in rows)))
+    assert table["watts"].to_dict() == {"Proc Energy": 30, "SKT0/Proc Energy": 10, "SKT1/Proc Energy": 20}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "time,watts\n0,10\n2,30\n",
+        "time,watts\n2,30\n0,10",
+        "\ufeffPower meter, time log\r\n\r\nTime (s);Voltage (V);Power (W);Power factor\r\n0,0;230;10,0;1\r\n;;;\r\n"
+        "2,0;230;30,0;1\r\nAverage;230;20;1\r\n",
+        "# elapsed_ms power_mW\n0   10000\n2000   30000\n",
+        '"ActivePower [kW]"\t"Timestamp"\n0.01\t23:59:59\n0.03\t00:00:01\n',
+        "Date,Time,Power\n1/2/2025,11:59:59 PM,10 W\n1/3/2025,12:00:01 AM,30 W\n",
+        "time,watts\n0,5\n0,15\n1,n/a\n2,30\n",
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_meter_log_as_people_save_it(log, text, encoding):
+    assert totals(log(text, encoding)).loc["meter", ["joules", "watts"]].tolist() == pytest.approx([40, 20])
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "options"),
+    [
+        (NOON - 1, NOON + 3, {}),
+        ((NOON - 1) * 1000, (NOON + 3) * 1000, {"zone": "+05:00"}),
+        ("2025-02-01T11:59:59Z", "2025-02-01T12:00:03Z", {}),
+        ("2025-02-01T06:59:59-05:00", "2025-02-01T07:00:03-05:00", {}),
+        ("2025-02-01 12:59:59", "2025-02-01 13:00:03", {"zone": "Europe/Berlin"}),
+        ("01.02.2025 17:29:59", "01.02.2025 17:30:03", {"zone": "+05:30"}),
+        ("2/1/25 3:59:59 AM", "2/1/25 4:00:03 AM", {"zone": "UTC-8"}),
+        ("23:59:59", "00:00:03", {"zone": "+12"}),
+        (0, 4, {"offset": -1}),
+        ("1999-01-01 00:00:00", "1999-01-01 00:00:04", {"offset": -1}),
+    ],
+)
+@pytest.mark.parametrize("header", ["time,watts\n", ""])
+def test_every_clock_lands_on_the_same_moment(log, header, first, last, options):
+    trace = placed(log(f"{header}{first},0\n{last},40\n"), **options)
+    assert trace.counters[0].time_ns.tolist() == pytest.approx([-1e9, 3e9], abs=1000)
+
+
+def test_the_run_takes_its_own_part_of_a_log(log):
+    path = log("time,watts\n" + "".join(f"{NOON + n / 10},{50 if 0 <= n <= 20 else 5}\n" for n in range(-50, 50)))
+    assert attached(path).loc["meter", "joules"] == pytest.approx(100, rel=1e-4)
+
+
+def test_a_log_of_half_the_run_says_so(log):
+    row = attached(log("time,watts\n0,10\n5,10\n"), offset=1).loc["meter"]
+    assert row[["joules", "watts", "coverage", "basis"]].tolist() == [10, 10, 0.5, "partly sampled"]
+
+
+def test_a_log_of_another_time_is_refused_with_both_ranges():
+    ranges = r"2024-12-01 21:51:39.125 to 2024-12-01 21:52:39.128.*2025-02-01 12:00:00.000 to 2025-02-01 12:00:02.000"
+    with pytest.raises(Error, match=ranges):
+        attached(shared("power/pcm_2024_client.csv"), zone="UTC")
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "cause"),
+    [
+        ("time,watts\n0,1\n1,1\n", {}, "--power-offset"),
+        ("time,watts\n0,1\n1,1\n", {"offset": 60}, "60.000 s to 61.000 s, and the run 0 s to 2.000 s"),
+        ("time,watts\n0,1\n1,1\n", {"offset": float("nan")}, "out of range"),
+        ("time,watts\n0,1\n1,1\n", {"zone": "Mars/Olympus"}, "no time zone"),
+        ("time,watts\n0,0\n1,0\n", {"offset": 0}, "0 in every row"),
+        ("time,watts\n0,1\n1x,1\n", {"offset": 0}, "'1x'"),
+        ("time,watts\n", {}, "no row"),
+        ("time,volts,amps\n0,1,1\n", {}, "not a power log"),
+        ("", {}, "not a power log"),
+        ("CPU\tBzy_MHz\n-\t800\n", {}, "as root"),
+        ("System,,,\nDate,Time,EXEC,IPC,\n", {}, "without energy columns"),
+    ],
+)
+def test_refusals_name_the_cause(log, text, options, cause):
+    with pytest.raises(Error, match=cause):
+        attached(log(text), **options)
+
+
+def test_prose_about_power_is_not_a_log(log):
+    assert not power.recognises(log("Over time, power matters.\nIt does.\n"))
+
+
+HEADERS = ["time,watts", "Time_Of_Day_Seconds,CPU,PkgWatt", "System,,\nDate,Time,Proc Energy (Joules)", ""]
+CELLS = [
+    "",
+    "0",
+    "1",
+    "2.5",
+    "-3",
+    "-",
+    "1e300",
+    "N/A",
+    '"',
+    "12:00:01",
+    "99:99",
+    "2025-02-01",
+    "1/2/25 1:00",
+    f"{NOON}",
+]
+
+
+@given(st.sampled_from(HEADERS), st.lists(st.lists(st.sampled_from(CELLS), min_size=1, max_size=3), max_size=5))
+def test_any_log_gives_positive_power_or_a_refusal(tmp_path_factory, header, rows):
+    path = tmp_path_factory.getbasetemp() / "any.csv"
+    path.write_text("\n".join([header, *map(",".join, rows)]))
+    for table in (lambda: energy(power.read(path)), lambda: attached(path), lambda: attached(path, offset=0)):
+        with suppress(Error):
+            assert not (table()[["joules", "watts"]] <= 0).any(axis=None)
