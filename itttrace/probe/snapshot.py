@@ -220,9 +220,9 @@ def _outline(graph: ElementTree.Element) -> list[Record]:
         link = (positions[edge.get("from-layer")], 0)
         inputs[positions[edge.get("to-layer")]].insert(int(edge.attrib["to-port"]), link)
     records: list[Record] = []
-    for layer, sources in zip(layers, inputs, strict=True):
+    for position, layer in enumerate(layers):
         data, kind = layer.find("data"), layer.attrib["type"]
         attributes = {} if data is None else data.attrib
         output = (attributes.get("element_type", ""), attributes.get("shape", ""))
-        records.append(("Constant" if kind == "Const" else kind, "", "", attributes, sources, [output]))
+        records.append(("Constant" if kind == "Const" else kind, "", "", attributes, inputs[position], [output]))
     return records

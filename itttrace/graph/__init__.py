@@ -1,0 +1,113 @@
+"""A model's graph as plain data. The modules beside this one read it, size it and count its cost."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+
+Count = Any  # an int, or an array with one for each of several input shapes
+Shape = tuple[Count, ...]
+Partial = tuple[int, ...] | None  # -1 is a dynamic dimension, None a dynamic rank
+
+BOUNDARY = ("Parameter", "Constant", "Result")  # nodes that are no operation
+
+
+@dataclass(eq=False)
+class Tensor:
+    op: Op = field(repr=False)
+    type: str  # as OpenVINO spells it: f32, bf16, u4, boolean
+    shape: Partial  # as the model declares it
+    readers: list[Op] = field(default_factory=list, repr=False)
+
+    @property
+    def static(self) -> bool:
+        return is_static(self.shape)
+
+
+@dataclass(eq=False)
+class Op:
+    name: str
+    type: str
+    opset: str
+    attributes: dict[str, Any] = field(repr=False)
+    inputs: list[Tensor] = field(default_factory=list, repr=False)
+    outputs: list[Tensor] = field(default_factory=list, repr=False)
+    bodies: list[Body] = field(default_factory=list, repr=False)
+
+    @property
+    def readers(self) -> list[Op]:
+        return [reader for tensor in self.outputs for reader in tensor.readers]
+
+
+@dataclass(frozen=True)
+class Link:
+    """Joins a port of an If or a loop to a Parameter or Result of its body, whole or a slice at a time."""
+
+    port: int
+    inner: Op
+    axis: int | None = None
+    part: int = 1
+
+
+@dataclass(eq=False)
+class Body:
+    ops: list[Op]
+    inputs: list[Link]
+    outputs: list[Link]
+
+
+@dataclass(eq=False)
+class Graph:
+    ops: list[Op]  # producers first
+    # Only for a graph read from a model file: the openvino.Model, and its nodes, which hold the weights.
+    model: Any = None
+    nodes: dict[Op, Any] = field(default_factory=dict)
+
+    @cached_property
+    def inputs(self) -> dict[str, Op]:
+        """The Parameters, each by the name that OpenVINO shows for it."""
+        return {min(op.attributes.get("names") or [op.name]): op for op in self.ops if op.type == "Parameter"}
+
+    @cached_property
+    def operations(self) -> list[Op]:
+        return [op for op in self.ops if op.type not in BOUNDARY]
+
+
+# The shape of each tensor where it is known, and for each body, as a shape of one dimension, how often it runs.
+Sizes = dict[Tensor | Body, Shape]
+
+
+def walk(ops: list[Op]) -> Iterator[Op]:
+    """The operations, and before each If or loop those of its bodies."""
+    for op in ops:
+        for body in op.bodies:
+            yield from walk(body.ops)
+        yield op
+
+
+def is_static(shape: Partial) -> bool:
+    return shape is not None and -1 not in shape
+
+
+def is_float(element_type: str) -> bool:
+    return element_type.startswith(("f", "bf", "nf"))
+
+
+@cache
+def bits(element_type: str) -> int:
+    found = re.search(r"\d+", element_type)
+    return int(found[0]) if found else 8
+
+
+def byte_size(shape: Shape, element_type: str) -> Count:
+    return (math.prod(shape) * bits(element_type) + 7) // 8
+
+
+def largest(*counts: Count) -> Count:
+    return max(counts) if all(isinstance(count, int) for count in counts) else np.max(np.broadcast_arrays(*counts), 0)
