@@ -1,0 +1,117 @@
+/* Spans that need not nest, and may end on another thread: the reader pairs each begin and end by a key. */
+#include "api.h"
+#include "thread.h"
+
+#define NO_TIMESTAMP UINT64_MAX
+
+static uint64_t mix(uint64_t key, uint64_t part)
+{
+    key = (key ^ part) * 0x9e3779b97f4a7c15u;
+    return key ^ key >> 29;
+}
+
+static uint64_t key_of(enum kind kind, uint32_t scope, const struct itt_id *id)
+{
+    uint64_t key = mix(0, pack(scope, kind));
+    if (id && (id->part[0] | id->part[1] | id->part[2]))
+        return mix(mix(mix(key, id->part[0]), id->part[1]), id->part[2]);
+    /* Without an id, a frame belongs to its domain and anything else to its thread. */
+    return kind == KIND_FRAME ? key : mix(key, (uintptr_t)&current);
+}
+
+static void begin(enum op op, enum kind kind, domain_t handle, const struct itt_id *id, string_t name, uint64_t tick)
+{
+    uint64_t domain = resolve_domain(handle);
+    if ((uint32_t)domain == ROLE_DROP || !recording())
+        return;
+    uint32_t label = resolve_name(kind, high_half(domain), 0, name);
+    thread_write_event(op, label, tick == NO_TIMESTAMP ? os_ticks() : tick, key_of(kind, high_half(domain), id));
+}
+
+/* What began before a pause still ends during it. */
+static void end(enum kind kind, domain_t handle, const struct itt_id *id, uint64_t tick)
+{
+    uint64_t domain = resolve_domain(handle);
+    if ((uint32_t)domain != ROLE_DROP && file_in_window())
+        thread_write_event(OP_END, 0, tick == NO_TIMESTAMP ? os_ticks() : tick, key_of(kind, high_half(domain), id));
+}
+
+void task_begin_overlapped(domain_t domain, struct itt_id id, struct itt_id parent, string_t name)
+{
+    (void)parent;
+    begin(OP_BEGIN, KIND_OVERLAPPED, domain, &id, name, NO_TIMESTAMP);
+}
+
+void task_end_overlapped(domain_t domain, struct itt_id id) { end(KIND_OVERLAPPED, domain, &id, NO_TIMESTAMP); }
+
+void region_begin(domain_t domain, struct itt_id id, struct itt_id parent, string_t name)
+{
+    (void)parent;
+    begin(OP_BEGIN, KIND_REGION, domain, &id, name, NO_TIMESTAMP);
+}
+
+void region_end(domain_t domain, struct itt_id id) { end(KIND_REGION, domain, &id, NO_TIMESTAMP); }
+
+static struct itt_string frame_name = {.text = "frame"};
+
+void frame_begin_v3(domain_t domain, struct itt_id *id)
+{
+    begin(OP_BEGIN, KIND_FRAME, domain, id, &frame_name, NO_TIMESTAMP);
+}
+
+void frame_end_v3(domain_t domain, struct itt_id *id) { end(KIND_FRAME, domain, id, NO_TIMESTAMP); }
+
+uint64_t get_timestamp(void) { return os_ticks(); }
+
+void frame_submit_v3(domain_t domain, struct itt_id *id, uint64_t first, uint64_t last)
+{
+    (void)id; /* submitted frames may overlap, so each gets a key of its own */
+    struct itt_id own = {{first, last, 1}};
+    begin(OP_BEGIN, KIND_FRAME, domain, &own, &frame_name, first);
+    end(KIND_FRAME, domain, &own, last);
+}
+
+void marker(domain_t domain, struct itt_id id, string_t name, int scope)
+{
+    (void)scope;
+    begin(OP_MARK, KIND_MARKER, domain, &id, name, NO_TIMESTAMP);
+}
+
+int event_create(const char *name, int length)
+{
+    return (int)intern(KIND_EVENT, 0, 0, name, length > 0 ? (size_t)length : SIZE_MAX)->record.id;
+}
+
+int event_start(int event)
+{
+    if (recording())
+        thread_write_event(OP_BEGIN, (uint32_t)event, os_ticks(), key_of(KIND_EVENT, (uint32_t)event, NULL));
+    return 0;
+}
+
+int event_end(int event)
+{
+    if (file_in_window())
+        thread_write_event(OP_END, 0, os_ticks(), key_of(KIND_EVENT, (uint32_t)event, NULL));
+    return 0;
+}
+
+void thread_set_name(const char *name)
+{
+    thread_write_event(OP_THREAD_NAME, intern(KIND_TEXT, 0, 0, name, SIZE_MAX)->record.id, os_ticks(), 0);
+}
+
+void pause_collection(void)
+{
+    if (!(__atomic_fetch_or(&gate, GATE_PAUSED, __ATOMIC_RELAXED) & GATE_PAUSED))
+        thread_write_event(OP_PAUSE, 0, os_ticks(), 0);
+}
+
+void resume_collection(void)
+{
+    uint64_t now = os_ticks();
+    if (__atomic_fetch_and(&gate, ~(unsigned)GATE_PAUSED, __ATOMIC_RELAXED) & GATE_PAUSED)
+        thread_write_event(OP_RESUME, 0, now, 0);
+}
+
+void foreign_clock(void) { file_tally(TALLY_FOREIGN); }

@@ -1,0 +1,136 @@
+#include "file.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LARGEST_BLOCK (256u << 10)
+
+unsigned gate;
+pthread_mutex_t file_lock = PTHREAD_MUTEX_INITIALIZER;
+uint64_t origin_tick, origin_ns;
+
+static char folder[PATH_MAX - 32], path[PATH_MAX];
+static uint64_t file_size, size_limit, window_start_ns, window_end_ns;
+static struct process_record *process;
+static struct usage_record *usage;
+
+static uint64_t setting(const char *name, uint64_t otherwise)
+{
+    const char *text = getenv(name);
+    return text && *text ? strtoull(text, NULL, 10) : otherwise;
+}
+
+/* The tightest of a few tries, as an interrupt between the reads would skew every time in the file. */
+void read_clocks(uint64_t *tick, uint64_t *ns)
+{
+    *tick = *ns = os_now_ns();
+    uint64_t tightest = UINT64_MAX;
+    for (int attempt = 0; os_use_tsc && attempt < 4; attempt++) {
+        uint64_t before = os_ticks(), now = os_now_ns(), spread = os_ticks() - before;
+        if (spread < tightest) {
+            tightest = spread;
+            *tick = before + spread / 2;
+            *ns = now;
+        }
+    }
+}
+
+bool file_configure(void)
+{
+    const char *asked = getenv("ITTTRACE_EVENTS");
+    if (!asked || (size_t)snprintf(folder, sizeof folder, "%s", asked) >= sizeof folder)
+        return false;
+    size_limit = setting("ITTTRACE_MAX_BYTES", UINT64_MAX);
+    window_start_ns = setting("ITTTRACE_START_NS", 0);
+    window_end_ns = setting("ITTTRACE_END_NS", UINT64_MAX);
+    os_choose_clock();
+    read_clocks(&origin_tick, &origin_ns);
+    snprintf(path, sizeof path, "%s/usage", folder);
+    return !os_map(path, 0, sizeof *usage, (void **)&usage);
+}
+
+void file_forget(void)
+{
+    if (process)
+        os_unmap((struct block_header *)process - 1, os_page_size());
+    process = NULL;
+    file_size = 0;
+}
+
+bool file_in_window(void)
+{
+    if (!window_start_ns && window_end_ns == UINT64_MAX)
+        return true;
+    uint64_t now = os_now_ns();
+    return now >= window_start_ns && now < window_end_ns;
+}
+
+static int append(enum stream stream, size_t size, struct block_header **header)
+{
+    int error = EDQUOT;
+    if (__atomic_add_fetch(&usage->bytes, size, __ATOMIC_RELAXED) <= size_limit)
+        error = os_map(path, file_size, size, (void **)header);
+    if (error)
+        return error;
+    **header = (struct block_header){.size = (uint32_t)size, .stream = stream, .tid = os_thread_id()};
+    PUBLISH((*header)->magic, BLOCK_MAGIC);
+    file_size += size;
+    return 0;
+}
+
+static int start(void)
+{
+    struct block_header *header;
+    int error = os_create_event_file(folder, path, sizeof path);
+    if (error || (error = append(STREAM_PROCESS, os_page_size(), &header))) {
+        __atomic_add_fetch(&usage->refused, 1, __ATOMIC_RELAXED);
+        return error;
+    }
+    struct process_record *record = (struct process_record *)(header + 1);
+    record->origin_tick = origin_tick;
+    record->origin_ns = origin_ns;
+    os_describe_process(record);
+    PUBLISH(process, record);
+    return 0;
+}
+
+bool file_claim(struct block *block, enum stream stream, size_t need)
+{
+    if (PEEK(gate) & GATE_STOPPED)
+        return false;
+    /* Blocks start at a page and double, so that a thousand idle threads cost little and a busy one few calls. */
+    size_t size = !block->size ? os_page_size() : block->size < LARGEST_BLOCK ? 2 * block->size : block->size;
+    while (size < sizeof(struct block_header) + need)
+        size *= 2;
+    struct block_header *header;
+    int error = process ? 0 : start();
+    if (error || (error = append(stream, size, &header))) {
+        __atomic_or_fetch(&gate, GATE_STOPPED, __ATOMIC_RELAXED);
+        if (process) {
+            process->stop_errno = (uint64_t)error;
+            PUBLISH(process->stop_ns, os_now_ns());
+        }
+        return false;
+    }
+    *block = (struct block){(char *)(header + 1), (char *)header + size, header, size};
+    return true;
+}
+
+void file_release(struct block *block)
+{
+    if (block->header)
+        os_unmap(block->header, block->size);
+    *block = (struct block){0};
+}
+
+void file_tally(enum tally tally)
+{
+    struct process_record *record = ACQUIRE(process);
+    if (record) {
+        uint64_t *tallies[] = {&record->lost, &record->unmatched, &record->foreign};
+        __atomic_add_fetch(tallies[tally], 1, __ATOMIC_RELAXED);
+    }
+}

@@ -1,0 +1,41 @@
+/* The process's event file, and whether anything is being recorded into it. */
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+
+#include "format.h"
+#include "os.h"
+
+#define EXPORT __attribute__((visibility("default")))
+#define COLD __attribute__((cold, noinline))
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define PEEK(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
+#define ACQUIRE(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+#define PUBLISH(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
+
+/* The block that one stream is filling. */
+struct block {
+    char *next, *end;
+    struct block_header *header;
+    size_t size;
+};
+
+enum { GATE_PAUSED = 1, GATE_STOPPED = 2 };
+
+extern unsigned gate;             /* the reasons not to record; 0 while recording */
+extern pthread_mutex_t file_lock; /* guards the file's end and the making of labels; no event takes it */
+extern uint64_t origin_tick, origin_ns;
+
+bool file_configure(void);
+void file_forget(void); /* after fork: the child starts a file of its own */
+bool file_in_window(void);
+
+/* With file_lock held: point `block` at a new, larger block with room for `need` bytes. The old one stays mapped. */
+bool file_claim(struct block *block, enum stream stream, size_t need);
+void file_release(struct block *block);
+
+enum tally { TALLY_LOST, TALLY_UNMATCHED, TALLY_FOREIGN };
+void file_tally(enum tally tally);
+
+void read_clocks(uint64_t *tick, uint64_t *ns);

@@ -1,0 +1,82 @@
+/* The event file of one process. docs/format.md explains it; itttrace/sources/events/blocks.py reads it.
+ *
+ * The file starts as zeros, and each record is published by storing its first field last. So whatever is in the file
+ * at any moment can be read, and nothing has to happen at exit.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#define BLOCK_MAGIC 0x31545449u /* "ITT1" */
+
+enum stream { STREAM_PROCESS = 1, STREAM_LABELS, STREAM_TASKS, STREAM_EVENTS };
+
+struct block_header {
+    uint32_t magic, size, stream, tid;
+};
+
+struct process_record {
+    uint32_t pid, parent;
+    uint64_t origin_tick, origin_ns; /* one moment on both clocks; OP_CLOCK adds more */
+    uint64_t lost;                   /* events that found no room */
+    uint64_t unmatched;              /* task ends without a begin */
+    uint64_t foreign;                /* events stamped by a clock of the client's own */
+    uint64_t stop_ns, stop_errno;    /* when and why recording stopped; EDQUOT is the size limit */
+    char name[16];
+};
+
+enum kind {
+    KIND_TASK, KIND_REGION, KIND_OVERLAPPED, KIND_FRAME, KIND_EVENT, KIND_MARKER,
+    KIND_COUNTER, KIND_TEXT, KIND_DOMAIN,
+};
+
+/* Followed by `length` bytes of text, padded to a multiple of 8. */
+struct label_record {
+    uint32_t id, kind, domain, outer, tid, length;
+    uint64_t created_ns;
+};
+
+/* A whole task: written at its begin, and completed in place at its end. */
+struct task_record {
+    uint32_t label;
+    uint32_t start;  /* ticks after the latest base */
+    uint32_t length; /* ticks + 1, or 0 while open */
+};
+
+#define LABEL_BASE UINT32_MAX  /* not a task: `start` and `length` are the low and high half of a new base */
+#define LENGTH_LONG UINT32_MAX /* too long to fit: an OP_LONG_END has the end */
+
+enum op {
+    OP_BEGIN = 1,   /* value: a key, shared with its OP_END */
+    OP_END,
+    OP_MARK,
+    OP_COUNT,       /* value: a double */
+    OP_UNSIGNED,    /* metadata, keyed by the label */
+    OP_SIGNED,
+    OP_FLOAT,
+    OP_TEXT,        /* value: the length of the text in the OP_BYTES before it */
+    OP_BYTES,       /* 16 bytes of text in place of tick and value */
+    OP_THREAD_NAME,
+    OP_PAUSE,
+    OP_RESUME,
+    OP_CLOCK,       /* value: CLOCK_MONOTONIC at that tick */
+    OP_LONG_END,    /* value: the task's start tick */
+};
+
+/* Everything but nested tasks. */
+struct event_record {
+    uint32_t op, label;
+    uint64_t tick, value;
+};
+
+/* The file "usage", which all the processes of a run share. */
+struct usage_record {
+    uint64_t bytes;
+    uint64_t refused; /* processes that could not start a file */
+};
+
+_Static_assert(sizeof(struct block_header) == 16, "format");
+_Static_assert(sizeof(struct process_record) == 80, "format");
+_Static_assert(sizeof(struct label_record) == 32, "format");
+_Static_assert(sizeof(struct task_record) == 12, "format");
+_Static_assert(sizeof(struct event_record) == 24, "format");

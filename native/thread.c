@@ -1,0 +1,183 @@
+#include "thread.h"
+
+#include <stdlib.h>
+
+#include "watch.h"
+
+#define DEEPEST_STACK (1u << 16)
+#define LONGEST_REACH (1u << 31)
+
+_Thread_local struct thread *current;
+static pthread_key_t exit_key;
+
+static void release_blocks(struct thread *thread)
+{
+    file_release(&thread->tasks);
+    file_release(&thread->events);
+    while (thread->retained_count)
+        file_release(&thread->retained[--thread->retained_count]);
+}
+
+static void thread_end(void *state)
+{
+    struct thread *thread = state;
+    current = NULL;
+    release_blocks(thread);
+    free(thread->retained);
+    free(thread->watched);
+    free(thread->stack);
+    free(thread);
+}
+
+static void before_fork(void) { pthread_mutex_lock(&file_lock); }
+static void after_fork(void) { pthread_mutex_unlock(&file_lock); }
+
+/* The child shares the parent's mappings, and must not write to them: the open tasks are the parent's to end. */
+static void in_forked_child(void)
+{
+    struct thread *thread = current;
+    if (thread) {
+        release_blocks(thread);
+        thread->reach = thread->next_clock = thread->watched_count = 0;
+        for (uint32_t i = 0; i < thread->depth; i++)
+            thread->stack[i].record = NULL;
+    }
+    file_forget();
+    labels_forget_file();
+    watch_forget();
+    after_fork();
+}
+
+bool threads_configure(void)
+{
+    return !pthread_key_create(&exit_key, thread_end) && !pthread_atfork(before_fork, after_fork, in_forked_child);
+}
+
+COLD struct thread *thread_start(void)
+{
+    if (!current && (current = calloc(1, sizeof *current)))
+        pthread_setspecific(exit_key, current);
+    return current;
+}
+
+bool recording(void)
+{
+    unsigned closed = PEEK(gate);
+    if (closed & GATE_PAUSED || !file_in_window())
+        return false;
+    if (closed)
+        file_tally(TALLY_LOST);
+    return !closed;
+}
+
+static bool claim(struct block *block, enum stream stream, size_t record_size)
+{
+    pthread_mutex_lock(&file_lock);
+    labels_flush();
+    bool claimed = file_claim(block, stream, record_size);
+    pthread_mutex_unlock(&file_lock);
+    if (!claimed) {
+        file_tally(TALLY_LOST);
+        return false;
+    }
+    block->end -= (size_t)(block->end - block->next) % record_size;
+    os_prefault(block->header, block->size);
+    return true;
+}
+
+void thread_write_event(enum op op, uint32_t label, uint64_t tick, uint64_t value)
+{
+    struct thread *thread = current ? current : thread_start();
+    if (!thread)
+        return;
+    if (unlikely(thread->events.next == thread->events.end)) {
+        struct block full = thread->events;
+        if (PEEK(gate) & GATE_STOPPED || !claim(&thread->events, STREAM_EVENTS, sizeof(struct event_record)))
+            return;
+        file_release(&full);
+    }
+    struct event_record *record = (struct event_record *)thread->events.next;
+    thread->events.next += sizeof *record;
+    record->label = label;
+    record->tick = tick;
+    record->value = value;
+    PUBLISH(record->op, op);
+    if (unlikely(tick >= thread->next_clock) && op != OP_BYTES)
+        thread_write_clocks(thread);
+}
+
+/* Ticks are converted by the first and last pair of clock readings. The next pair is due before that line would be
+ * stretched by more than eight times its length, so times are exact even if the process is killed. */
+static uint64_t reach_from(uint64_t tick)
+{
+    uint64_t reach = 8 * (tick - origin_tick) + 100000;
+    return reach < LONGEST_REACH ? reach : LONGEST_REACH;
+}
+
+COLD void thread_write_clocks(struct thread *thread)
+{
+    uint64_t tick, ns;
+    read_clocks(&tick, &ns);
+    thread->next_clock = tick + reach_from(tick);
+    thread_write_event(OP_CLOCK, 0, tick, ns);
+}
+
+static bool holds_open_task(const struct thread *thread, const struct block *block)
+{
+    for (uint32_t i = 0; i < thread->depth; i++)
+        if ((uintptr_t)thread->stack[i].record - (uintptr_t)block->header < block->size)
+            return true;
+    return false;
+}
+
+static bool next_task_block(struct thread *thread)
+{
+    struct block *retained = realloc(thread->retained, (thread->retained_count + 1) * sizeof *retained);
+    if (!retained)
+        return false;
+    thread->retained = retained;
+    retained[thread->retained_count] = thread->tasks;
+    if (!claim(&thread->tasks, STREAM_TASKS, sizeof(struct task_record)))
+        return false;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i <= thread->retained_count; i++) {
+        if (!holds_open_task(thread, &retained[i])) {
+            file_release(&retained[i]);
+            continue;
+        }
+        os_evict(retained[i].header, retained[i].size);
+        retained[kept++] = retained[i];
+    }
+    thread->retained_count = kept;
+    return true;
+}
+
+COLD bool thread_admit_task(struct thread *thread)
+{
+    thread->reach = 0;
+    if (!recording())
+        return false;
+    if ((size_t)(thread->tasks.end - thread->tasks.next) < 2 * sizeof(struct task_record) && !next_task_block(thread))
+        return false;
+    if (os_ticks() >= thread->next_clock)
+        thread_write_clocks(thread);
+    thread->base = os_ticks();
+    thread->reach = reach_from(thread->base);
+    struct task_record *record = (struct task_record *)thread->tasks.next;
+    thread->tasks.next += sizeof *record;
+    record->start = (uint32_t)thread->base;
+    record->length = high_half(thread->base);
+    PUBLISH(record->label, LABEL_BASE);
+    return true;
+}
+
+COLD bool thread_grow_stack(struct thread *thread)
+{
+    uint32_t larger = thread->capacity ? 2 * thread->capacity : 16;
+    struct open_task *grown = larger <= DEEPEST_STACK ? realloc(thread->stack, larger * sizeof *grown) : NULL;
+    if (grown) {
+        thread->stack = grown;
+        thread->capacity = larger;
+    }
+    return grown != NULL;
+}

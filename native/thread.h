@@ -1,0 +1,42 @@
+/* What each thread writes to, so that no event needs a lock. */
+#pragma once
+
+#include "labels.h"
+
+struct open_task {
+    struct task_record *record; /* NULL if its begin was not recorded */
+    uint64_t start;
+    uint64_t domain; /* as resolve_domain packs it */
+};
+
+struct thread {
+    struct block tasks;
+    uint64_t base, reach; /* tasks that start in these ticks need no new base */
+    struct open_task *stack;
+    uint32_t depth, capacity;
+    uint32_t outer;    /* the label of a ROLE_OUTER task that waits for its inner one */
+    uint32_t overflow; /* open tasks beyond the deepest stack */
+
+    struct block events;
+    uint64_t next_clock; /* the tick at which to record both clocks again */
+    struct block *retained; /* full blocks that still hold an open task */
+    uint32_t retained_count;
+    struct watched *watched;
+    uint32_t watched_count, watched_capacity;
+};
+
+#ifdef __GLIBC__
+__attribute__((tls_model("initial-exec")))
+#endif
+extern _Thread_local struct thread *current;
+
+bool threads_configure(void);
+struct thread *thread_start(void); /* NULL without memory */
+
+/* Make room for a task and, unless nothing is being recorded, give it a base. */
+bool thread_admit_task(struct thread *thread);
+bool thread_grow_stack(struct thread *thread);
+
+void thread_write_event(enum op op, uint32_t label, uint64_t tick, uint64_t value);
+void thread_write_clocks(struct thread *thread);
+bool recording(void); /* counts the event as lost if there is no room */
