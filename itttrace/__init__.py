@@ -56,6 +56,6 @@ def on_layer(function: LayerCallback) -> LayerCallback:
 
     Does nothing outside `itttrace run`. Returns the function, so it also serves as a decorator.
     """
-    if probe := sys.modules.get("_itttrace_probe"):
+    if probe := sys.modules.get("_itttrace_probe.hook"):
         probe.layer_callbacks.append(function)
     return function

@@ -8,3 +8,9 @@ EVENTS = "events"
 FACTS = "facts"
 SAMPLES = "samples.jsonl"
 VTUNE = "vtune"
+
+NO_ITTAPI = "no-ittapi"  # among the facts: the probe could not annotate a Python that imported OpenVINO
+NO_ITTAPI_NOTICE = (
+    "A Python of this run has no ittapi, so it gave OpenVINO's own events only: no shapes, graphs or model names. "
+    "Run `pip install ittapi` in its environment."
+)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import inspect
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
@@ -29,14 +30,20 @@ class Result:
 
         return list(notices(self._trace))
 
-    def table(self, name: str, **options: Any) -> pd.DataFrame:
+    def table(self, name: str, /, **options: Any) -> pd.DataFrame:
         """The table of that name. docs/tables.md lists the tables, their columns and their options."""
-        if name not in TABLES:
-            raise Error(f"there is no table {name!r}: choose from {', '.join(TABLES)}")
-        module, _, function = TABLES[name].partition(":")
-        analyse = getattr(importlib.import_module(f"itttrace.analysis.{module}"), function)
-        accepted = list(inspect.signature(analyse).parameters)[1:]
+        accepted = self._options(name)
         if unknown := sorted(options.keys() - set(accepted)):
             raise Error(f"the table {name} has no option {unknown[0]!r}: it takes {', '.join(accepted) or 'none'}")
-        table: pd.DataFrame = analyse(self._trace, **options)
-        return table.copy()
+        return _analysis(name)(self._trace, **options).copy()
+
+    def _options(self, name: str) -> list[str]:
+        return list(inspect.signature(_analysis(name)).parameters)[1:]
+
+
+def _analysis(name: str) -> Callable[..., pd.DataFrame]:
+    if name not in TABLES:
+        raise Error(f"there is no table {name!r}: choose from {', '.join(TABLES)}")
+    module, _, function = TABLES[name].partition(":")
+    analyse: Callable[..., pd.DataFrame] = getattr(importlib.import_module(f"itttrace.analysis.{module}"), function)
+    return analyse

@@ -17,7 +17,6 @@ EXECUTION_DOMAINS = {
     "ov::phases::gpu::inference": "GPU",
     "ov::phases::npu::inference": "NPU",
 }
-EXECUTION_PREFIX = "SyncInference"
 PIPELINE = ("ov::phases::inference", "Inference::pipeline")  # under HETERO, the outer one never ends
 
 PHASE_DOMAINS = ("ov::phases", "ov")
@@ -34,6 +33,21 @@ def is_runtime(domain: str) -> bool:
     return domain == "ov" or domain.startswith(("ov::", "dnnl::")) or domain in TBB_DOMAINS
 
 
+def is_execution(domain: str, name: str) -> bool:
+    return domain in EXECUTION_DOMAINS and name.startswith("SyncInference") and not name.endswith("::wait")
+
+
+def has_true_names(execution: str) -> bool:
+    """Before 2026.1, every execution task carries the name of the first model to run, and every layer task, where
+    it has a name at all, that of the first layer."""
+    return "::infer::" in execution
+
+
+def model_name(execution: str) -> str:
+    """OpenVINO's "ModelN", which is new for each compilation, import and HETERO submodel."""
+    return execution.rpartition(":")[2]
+
+
 def layer_type(task: str) -> str:
     """The type that a "Type::execute" task gives away, or "" for the generic one."""
     name = task.partition("::")[0]
@@ -41,6 +55,6 @@ def layer_type(task: str) -> str:
 
 
 def kernel_name(description: str) -> str:
-    """ "softmax jit:avx2 1x8" from oneDNN's verbose line, because the names of its tasks are wrong."""
+    """Kind, kernel and shape, out of oneDNN's verbose line: the names of its tasks are wrong."""
     fields = description.split(",")
     return " ".join((fields[1], fields[2], fields[-1])) if len(fields) > 3 else description

@@ -71,6 +71,8 @@ class Trace:
     paused: list[tuple[int, int]] = field(default_factory=list)  # (start, end) of what was not recorded
     counters: list[Series] = field(default_factory=list)
     unavailable: dict[str, str] = field(default_factory=dict)  # counter: why there are no samples of it
+    untimed: dict[str, float] = field(default_factory=dict)  # counter: its figure for a whole log that has no times
+    idle: tuple[int, int] | None = None  # (start, end) of the idle baseline, before time 0
     metadata: Callable[[], Iterator[Metadata]] = lambda: iter(())
     facts: Facts = field(default_factory=Facts)
     profile: Profile = field(default_factory=Profile)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 Shapes = dict[str, tuple[int, ...]]  # input name: dimensions
 
@@ -48,6 +48,7 @@ class Model:
     settings: dict[str, str] = field(default_factory=dict)
     inputs: dict[str, str] = field(default_factory=dict)  # name: shape as compiled, such as "[?,128]"
     cache_hit: bool | None = None
+    first_call_ns: int | None = None
     runtime: dict[str, RuntimeLayer] = field(default_factory=dict)  # by name, in execution order
     graph: Path | None = None  # the source graph: a snapshot without weights, or a model file
     shapes: Shapes | None = None  # for `graph`, where the calls' own shapes were not recorded
@@ -63,6 +64,8 @@ class Site:
     model: str = ""  # Model.key
     shapes: Shapes | None = None
     callback: bool = False  # an asynchronous start whose request has a callback
+    name: str = ""  # of a model that was read, and perhaps never compiled
+    token_steps: int | None = None  # of a generation, by GenAI's own count
 
 
 class Outcome(NamedTuple):
@@ -84,4 +87,3 @@ class Facts:
     imports_end_ns: dict[int, int] = field(default_factory=dict)  # by pid
     clock_origin_ns: int | None = None  # time.monotonic_ns() of the traced machine at time 0
     supplied: Model | None = None  # from --model, for whichever model without a graph its names fit
-    generations: dict[str, dict[str, Any]] = field(default_factory=dict)  # by site: what GenAI itself reported

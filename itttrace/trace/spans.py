@@ -50,6 +50,10 @@ class Spans:
     def __getitem__(self, rows: slice | NDArray[Any]) -> Spans:
         return Spans(self.pid, self.tid, self.label[rows], self.start[rows], self.end[rows], self.truncated[rows])
 
+    def then(self, later: Spans) -> Spans:
+        names = ("label", "start", "end", "truncated")
+        return Spans(self.pid, self.tid, *(np.append(getattr(self, name), getattr(later, name)) for name in names))
+
 
 class SpanSource(Protocol):
     def chunks(self, wanted: Mask | None) -> Iterator[Spans]:

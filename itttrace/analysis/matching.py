@@ -1,0 +1,115 @@
+"""Which call caused which execution. ITT does not say, so it follows from threads, names and order."""
+
+from __future__ import annotations
+
+import heapq
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+
+from itttrace import vocabulary
+from itttrace.analysis.intervals import enclosing
+from itttrace.trace import Trace
+from itttrace.trace.spans import Ints
+
+NO_CALL = -1  # the program made it without the Python API
+AMBIGUOUS = -2  # calls of several models were waiting, and nothing tells them apart
+NEVER = 2**62
+
+Engine = tuple[int, str]  # a process, and the name of an execution task in it
+
+
+def match(trace: Trace, calls: pd.DataFrame, executions: pd.DataFrame) -> tuple[Ints, dict[Engine, str]]:
+    """For each execution the position of its call, and the key of the model behind each engine that has one."""
+    owners = {engine: key for engine, (_, key) in trace.facts.engines.items() if key and _telling(engine)}
+    # A synchronous call usually runs on the caller's thread.
+    synchronous = np.flatnonzero(calls["action"] == "infer")
+    inside = enclosing(executions, calls.iloc[synchronous])
+    found = np.append(synchronous, NO_CALL)[inside]
+    inline = executions[inside >= 0].assign(key=calls["key"].array[found[inside >= 0]])
+    for pid, name, key in inline[["pid", "name", "key"]].drop_duplicates().itertuples(index=False):
+        if _telling((pid, name)):
+            owners[pid, name] = key
+    waiting = np.setdiff1d(np.flatnonzero(~calls["refused"] | (calls["action"] == "infer")), found)
+    rest = np.flatnonzero(inside < 0)
+    for _ in range(2 if len(waiting) and len(rest) else 0):  # again, if the first round has taught us an owner
+        known = len(owners)
+        found[rest] = _in_turn(trace, calls.iloc[waiting], waiting, executions.iloc[rest], owners)
+        if len(owners) == known:
+            break
+    return found, owners
+
+
+def _telling(engine: Engine) -> bool:
+    return vocabulary.has_true_names(engine[1])
+
+
+def _in_turn(
+    trace: Trace, calls: pd.DataFrame, positions: Ints, executions: pd.DataFrame, owners: dict[Engine, str]
+) -> list[int]:
+    """A model's executor serves calls in order. Of the calls that could have caused an execution, it goes to the one
+    that had to be over first, and otherwise to the oldest."""
+    deadlines = np.where(calls["latency_ns"] > 0, calls["end"] + calls["latency_ns"], NEVER)
+    deadlines = np.where(calls["action"] == "infer", calls["end"], deadlines)
+    arrivals = list(
+        zip(
+            calls["start"].tolist(),
+            calls["pid"].tolist(),
+            calls["key"],
+            deadlines.tolist(),
+            positions.tolist(),
+            strict=True,
+        )
+    )
+    # Under HETERO, a call passes through each of its model's engines; anywhere else, through one of them.
+    split = {key for key, model in trace.facts.models.items() if model.device.startswith("HETERO")}
+    arrived: dict[tuple[int, str], list[tuple[int, int]]] = defaultdict(list)
+    queues: dict[tuple[int, str, str], _Queue] = {}
+    models: dict[int, set[str]] = defaultdict(set)
+
+    def queue(pid: int, key: str, name: str) -> _Queue:
+        lane = pid, key, name if key in split else ""
+        return queues.get(lane) or queues.setdefault(lane, _Queue(arrived[pid, key]))
+
+    found, upcoming = [], 0
+    columns = (executions[name].tolist() for name in ("pid", "name", "start", "end", "truncated"))
+    for pid, name, start, end, truncated in zip(*columns, strict=True):
+        while upcoming < len(arrivals) and arrivals[upcoming][0] <= start:
+            _, caller, key, deadline, position = arrivals[upcoming]
+            arrived[caller, key].append((deadline, position))
+            models[caller].add(key)
+            upcoming += 1
+        keys = [owners[pid, name]] if (pid, name) in owners else models[pid]
+        candidates = [key for key in keys if queue(pid, key, name).has_call(start, start if truncated else end)]
+        if len(candidates) == 1:
+            found.append(queue(pid, candidates[0], name).take())
+            if _telling((pid, name)):
+                owners[pid, name] = candidates[0]
+        elif candidates:
+            found.append(AMBIGUOUS)
+        else:
+            found.append(NO_CALL)
+    return found
+
+
+class _Queue:
+    """The calls that one engine has yet to serve."""
+
+    def __init__(self, arrivals: list[tuple[int, int]]) -> None:
+        self.arrivals, self.seen = arrivals, 0
+        self.heap: list[tuple[int, int]] = []
+        self.too_short: list[tuple[int, int]] = []
+
+    def has_call(self, start: int, end: int) -> bool:
+        """Whether a call lasts as long as an execution from `start` to `end`. If so, `take` gives it."""
+        for call in self.too_short + self.arrivals[self.seen :]:
+            if call[0] >= start:
+                heapq.heappush(self.heap, call)
+        self.seen, self.too_short = len(self.arrivals), []
+        while self.heap and self.heap[0][0] < end:
+            self.too_short.append(heapq.heappop(self.heap))
+        return bool(self.heap)
+
+    def take(self) -> int:
+        return heapq.heappop(self.heap)[1]

@@ -1,0 +1,47 @@
+"""OpenVINO's performance counters, for the releases and devices whose ITT events do not time each layer."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from . import hook, watch
+from .compiled import Compiled, events_suffice
+
+SETTING = "PERF_COUNT"
+ASKED = os.environ.get("ITTTRACE_PERF_COUNTERS") == "1"
+LAYERS = os.environ.get("ITTTRACE_DETAIL") != "stages"
+
+
+def wanted(core: Any, device: str, config: Any) -> bool:
+    """Whether to turn the counters on. On a GPU or NPU that changes the compiled model, so the user must ask."""
+    if not LAYERS or SETTING in (key() if callable(key) else key for key in config):
+        return False
+    if ASKED:
+        return True
+    if events_suffice() and (watch.AVAILABLE or not hook.layer_callbacks):
+        return False
+    mode, _, listed = device.partition(":")
+    devices = listed.split(",") if listed else core.available_devices if mode in ("AUTO", "HETERO") else [mode]
+    return all(name.startswith("CPU") for name in devices)
+
+
+def kept(model: Compiled) -> bool:
+    return LAYERS and not model.has_events and model.settings.get(SETTING) == "YES"
+
+
+def read(requests: Iterable[Any]) -> list[tuple[str, str, str, int]]:
+    """Name, type, kernel and mean nanoseconds of each executed layer. Each stream keeps means of its own."""
+    times: dict[tuple[str, str, str], list[float]] = {}
+    for request in requests:
+        try:
+            layers = request.profiling_info
+        except RuntimeError:  # busy, or never ran
+            continue
+        for layer in layers:
+            if layer.status.name == "EXECUTED":  # real_time is the kernel's; on a GPU, cpu_time is the enqueue
+                key = re.sub(r"^subgraph\d+: ", "", layer.node_name), layer.node_type, layer.exec_type
+                times.setdefault(key, []).append(layer.real_time.total_seconds())
+    return [(*key, round(1e9 * sum(seconds) / len(seconds))) for key, seconds in times.items()]

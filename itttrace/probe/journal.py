@@ -1,0 +1,49 @@
+"""The process's facts file: a line of JSON for each fact, written at once, so that it survives a kill."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import os
+import sys
+import time
+from contextlib import suppress
+from typing import Any
+
+FOLDER = os.path.abspath(os.environ["ITTTRACE_FACTS"])
+END_NS = int(os.environ.get("ITTTRACE_END_NS", 0))
+
+token = ""  # names the file; random, because one folder may gather the facts of many runs
+_numbers = itertools.count(1)
+
+
+def start() -> None:
+    """Begin a file for this process."""
+    global token
+    token = os.urandom(4).hex()
+    os.makedirs(FOLDER, exist_ok=True)
+
+
+def new_id() -> str:
+    return f"{token}.{next(_numbers)}"
+
+
+def write(fact: str, **fields: Any) -> None:
+    line = json.dumps({"fact": fact, **fields}, default=str).encode() + b"\n"
+    # Opened anew each time: programs close descriptors that they do not know. A full disk is not the program's fault.
+    with suppress(OSError), open(os.path.join(FOLDER, f"{token}.jsonl"), "ab", buffering=0) as file:
+        file.write(line)
+
+
+def window_over() -> bool:
+    return 0 < END_NS < time.monotonic_ns()
+
+
+def memory() -> list[int] | None:
+    """The time, and the process's resident and anonymous bytes."""
+    if sys.platform != "linux":
+        return None
+    with suppress(OSError), open("/proc/self/statm", "rb", buffering=0) as file:
+        _, resident, shared = (int(pages) * os.sysconf("SC_PAGE_SIZE") for pages in file.read().split()[:3])
+        return [time.monotonic_ns(), resident, resident - shared]
+    return None

@@ -1,0 +1,161 @@
+"""ITT tasks around a library's functions, such that the program cannot tell that they are there."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ittapi.native import Domain, StringHandle, task_begin, task_end
+
+from . import hook, journal
+
+Arguments = tuple[Any, ...]
+Keywords = dict[str, Any]
+
+DOMAIN = Domain("itttrace")
+OWN = StringHandle("own")
+
+_working = threading.local()
+_faults: set[str] = set()
+_attached = False
+
+
+class Task:
+    """What to record around a call. Its name ends in the id of a site, which a fact explains."""
+
+    arguments: Arguments | None = None  # to call with, in place of the program's
+
+    def __init__(self, action: str, name: str = "", **facts: Any) -> None:
+        attach()
+        self.site = journal.new_id()
+        readable = name.encode(errors="backslashreplace").decode().replace("\0", " ")[:80]
+        self.handle = StringHandle(" ".join(filter(None, (action, readable, f"#{self.site}"))))
+        if facts:
+            journal.write("site", site=self.site, **facts)
+
+    def failed(self, arguments: Arguments, error: Exception) -> None:
+        """Called inside the task."""
+        journal.write("outcome", site=self.site, time_ns=time.monotonic_ns(), error=describe(error))
+
+    def done(self, arguments: Arguments, result: Any) -> None:
+        """Called after the task."""
+
+
+def traced(original: Callable[..., Any], enter: Callable[[Arguments, Keywords], Task | None]) -> Callable[..., Any]:
+    """`original`, inside the task that `enter` gives for each call. This is the probe's hot path."""
+
+    @functools.wraps(original)
+    def wrapper(*arguments: Any, **keywords: Any) -> Any:
+        try:
+            task = enter(arguments, keywords)
+        except Exception as fault:
+            task = None
+            report(fault)
+        if task:
+            arguments = task.arguments or arguments
+            task_begin(DOMAIN, task.handle)
+        try:
+            result = original(*arguments, **keywords)
+        except BaseException as error:
+            if task:
+                if isinstance(error, Exception):
+                    guarded(task.failed, arguments, error)
+                task_end(DOMAIN)
+            hook.hide_frame(error)
+            raise
+        if task:
+            task_end(DOMAIN)
+            try:
+                task.done(arguments, result)
+            except Exception as fault:
+                report(fault)
+        return result
+
+    return wrapper
+
+
+def followed(original: Callable[..., Any], then: Callable[[Arguments, Any, int], object]) -> Callable[..., Any]:
+    """`original`, and after it `then(arguments, result, start_ns)`, with no task."""
+
+    @functools.wraps(original)
+    def wrapper(*arguments: Any, **keywords: Any) -> Any:
+        start_ns = time.monotonic_ns()
+        try:
+            result = original(*arguments, **keywords)
+        except BaseException as error:
+            hook.hide_frame(error)
+            raise
+        guarded(then, (*arguments, *keywords.values()), result, start_ns)
+        return result
+
+    return wrapper
+
+
+@contextmanager
+def own() -> Iterator[None]:
+    """Our own work: counted in no stage, and a fault in it is not the program's."""
+    nested, _working.now = working(), True
+    task_begin(DOMAIN, OWN)
+    try:
+        yield
+    except Exception as fault:
+        report(fault)
+    finally:
+        task_end(DOMAIN)
+        _working.now = nested
+
+
+def working() -> bool:
+    return getattr(_working, "now", False)
+
+
+def guarded(function: Callable[..., object], *arguments: Any) -> None:
+    try:
+        function(*arguments)
+    except Exception as fault:
+        report(fault)
+
+
+def report(fault: Exception) -> None:
+    text = describe(fault)
+    if text not in _faults and len(_faults) < 10:
+        _faults.add(text)
+        journal.write("fault", error=text)
+
+
+def describe(error: Exception) -> str:
+    """OpenVINO's messages begin with the source lines that they passed through, and end with the cause."""
+    lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith("Exception from")]
+    return f"{type(error).__name__}: {' '.join(lines)}"[:500]
+
+
+def attach() -> None:
+    """Start the facts file, and record one moment both in it and as a task, which ties the two clocks together."""
+    global _attached
+    if _attached:
+        return
+    _attached = True
+    journal.start()
+    handle = StringHandle(f"attach #{journal.token}")
+    task_begin(DOMAIN, OWN)  # the first task loads the collector
+    task_begin(DOMAIN, handle)
+    now = time.monotonic_ns()
+    task_end(DOMAIN)
+    openvino = getattr(sys.modules.get("openvino"), "__version__", "")
+    journal.write("process", pid=os.getpid(), time_ns=now, python=sys.version.split()[0], openvino=openvino)
+    task_end(DOMAIN)
+
+
+def _forked() -> None:
+    global _attached
+    _attached = False
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forked)
