@@ -13,7 +13,7 @@ SOFTWARE_FIX = "collect `hotspots` with the knob sampling-mode=sw, which needs n
 # Part of VTune's message: the cause and the remedy in ours.
 FAILURES = {
     "scope of ptrace": f"the kernel's ptrace scope keeps VTune from sampling the program: {PTRACE_FIX}",
-    "perf_event_paranoid|sampling driver.*(?:requires|not (?:installed|loaded))|requires.*sampling driver": (
+    "perf_event_paranoid|sampling driver": (
         "VTune may not use the hardware counters: run `sudo sysctl kernel.perf_event_paranoid=0` "
         f"or load its sampling driver, or {SOFTWARE_FIX}"
     ),

@@ -37,7 +37,7 @@ def functions(trace: Trace, by: str | None = None, name: str | None = None) -> p
         table = table[table[by or "function"].map(_matcher(name)).astype(bool)].reset_index(drop=True)
     table["overhead"] = table["module"].map(lambda module: bool(OVERHEAD.fullmatch(module))).astype(bool)
     table["module"] = table["module"].mask(table["module"] == "")
-    if own := table.get("cpu_ns", table["share"] * 0)[table["overhead"]].sum():
+    if own := table.loc[table["overhead"], "cpu_ns"].sum():
         table.attrs["notes"].append(f"{units.duration(own)} is VTune's own overhead.")
     hidden = {"pid", "domain", "clockticks" if "cpu_ns" in samples else "", "instructions", "" if own else "overhead"}
     table.attrs["brief"] = [column for column in table if column not in hidden]

@@ -57,7 +57,7 @@ def ptrace(setting: Path = Path("/proc/sys/kernel/yama/ptrace_scope")) -> list[C
 
 def environment(found: dict[str, Any]) -> list[Check]:
     """What the report of trial.py says of a Python."""
-    version, devices = found.get("openvino"), found.get("devices", {})
+    version, devices = found.get("openvino", ""), found.get("devices", {})
     checks = [
         Check("OpenVINO", "error" not in found, found.get("error", version), "run `pip install --upgrade openvino`"),
         Check(

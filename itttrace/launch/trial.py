@@ -21,7 +21,7 @@ def main() -> None:
         found["devices"] = {
             name: core.get_property(name, "FULL_DEVICE_NAME").strip() for name in core.available_devices
         }
-        ops = ov.opset13
+        ops = importlib.import_module("openvino.opset13" if hasattr(ov, "opset13") else "openvino.runtime.opset13")
         data = ops.parameter([1, 16], np.float32)
         product = ops.matmul(data, np.eye(16, dtype=np.float32), False, False, name=LAYERS[0])
         compiled = core.compile_model(ov.Model([ops.softmax(product, 1, name=LAYERS[1])], [data]), "CPU")

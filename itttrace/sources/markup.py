@@ -22,7 +22,7 @@ def parse(path: Path) -> etree._Element:
         root = etree.fromstring(re.sub(r"^\s*<\?xml[^>]*>", "", text).encode(), parser)
     except etree.XMLSyntaxError:
         root = None
-    if root is None or any(not entry.type_name.startswith("NS_ERR") for entry in parser.error_log):  # type: ignore[attr-defined]
+    if root is None or any(not entry.type_name.startswith("NS_ERR") for entry in parser.error_log):
         raise Error(f"{path} is damaged XML: copy it again")
     return root
 

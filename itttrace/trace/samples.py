@@ -30,6 +30,7 @@ class Profile:
     unlisted_ns: int = 0  # CPU time that a summary gives only as [Others]
     # Of a report that has no spans, only their totals: domain, name, count, total_ns, self_ns.
     task_totals: pd.DataFrame | None = None
+    unlisted_tasks_ns: int = 0
 
     def add(self, function: str, module: str = "", caller: int = -1) -> int:
         self.frames.append(Frame(function, module, caller))

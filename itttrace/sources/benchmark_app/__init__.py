@@ -14,7 +14,9 @@ from itttrace.sources.benchmark_app import counters
 from itttrace.trace import Run, Trace
 from itttrace.trace.facts import LayerCounter, Model, RuntimeLayer
 
-STATISTICS = re.compile(r"^\W*(?:Command line parameters|Configuration setup)\W*$|\"execution_results\"", re.MULTILINE)
+STATISTICS = re.compile(
+    r"^\"?(?:Command line parameters|Configuration setup)[^\w\n]*$|\"execution_results\"", re.MULTILINE
+)
 # What is read of the statistics report, by its name in CSV and in the JSON of the C++ tool.
 SETTINGS = {
     "topology": "topology",

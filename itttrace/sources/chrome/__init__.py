@@ -20,9 +20,9 @@ from itttrace.units import plural
 
 LIMIT = 2_000_000_000  # bytes of JSON
 MOST_DAMAGED = 100  # events; finding each costs a pass over the file
-EVENTS = re.compile(r'"traceEvents"\s*:\s*\[|^\s*\[(?=\s*(?:\{\s*\}\s*,\s*)?\{[^\[\]]{0,4000}?"ph"\s*:)', re.MULTILINE)
+EVENTS = re.compile(r'"traceEvents"\s*:\s*\[|^ *\[(?=\s*\{[\s\S]{0,4000}?"ph"\s*:)', re.MULTILINE)
 BETWEEN = re.compile(r"[\s,]*")
-NEXT_EVENT = re.compile(r"(?<=[,\n])\s*\{")
+NEXT_EVENT = re.compile(r"(?<=[,\n])[ \t]*\{")
 
 
 def recognises(path: Path) -> bool:

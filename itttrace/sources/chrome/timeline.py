@@ -19,6 +19,7 @@ Event = dict[str, Any]
 Open = tuple[int, int, int, int]  # pid, tid, label, start
 
 UNIX_NS = 10**18  # times beyond this, in 2001, are taken to count from 1970
+LONGEST_US = 4 * 10**15  # so that a start and a duration add up within 64 bits
 REGION_DOMAINS = (*vocabulary.PHASE_DOMAINS, vocabulary.PIPELINE[0])
 DOMAINS = (
     *(vocabulary.PROBE_DOMAIN, vocabulary.LAYER_DOMAIN, vocabulary.LAYER_TYPE_DOMAIN, vocabulary.TYPE_ONLY_DOMAIN),
@@ -148,7 +149,7 @@ class Timeline:
 
 
 def _nanoseconds(microseconds: Any) -> int:
-    value = microseconds if isinstance(microseconds, int | Decimal) else Decimal(microseconds)
-    if not abs(value) < 4 * 10**15:  # so that a start and a duration add up within 64 bits
+    value: int | Decimal = microseconds if isinstance(microseconds, int) else Decimal(microseconds)
+    if not -LONGEST_US < value < LONGEST_US:
         raise OverflowError
     return round(value * 1000)

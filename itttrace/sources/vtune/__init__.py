@@ -15,6 +15,7 @@ from itttrace.sources import facts as probe_facts
 from itttrace.sources.vtune import circumstances, samples, tasks
 from itttrace.sources.vtune.database import SQLITE, opened
 from itttrace.trace import Run, Trace
+from itttrace.units import duration
 
 DATABASE = Path("sqlite-db", "dicer.db")
 
@@ -36,6 +37,10 @@ def read(path: Path, facts: Sequence[Path] = ()) -> Trace:
         with tempfile.TemporaryDirectory(prefix="itttrace-") as scratch:
             _fill(trace, _finalized(result, Path(scratch, result.resolve().name)))
         trace.notices.append(f"A copy of this result was finalized. To do that once and for all: {_finalize(result)}.")
+    if paused := sum(end - start for start, end in trace.paused):
+        trace.notices.append(f"Collection was paused for {duration(paused)}.")
+    if trace.profile.samples is None:
+        trace.notices.append(f"No sampled functions: {trace.profile.missing}.")
     circumstances.describe(trace, result)
     beside = [result / layout.FACTS, result.resolve().parent / layout.FACTS]
     probe_facts.attach(trace, [*facts, *beside, vtune_tool.wrapped_facts()])

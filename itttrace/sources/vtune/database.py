@@ -19,7 +19,7 @@ from itttrace.trace.spans import Ints
 SQLITE = b"SQLite format 3\0"
 TICKS = 10  # in a nanosecond: the unit of every *_tsc and duration
 EPOCH_NS = 1_199_145_600 * 10**9  # ticks count from 2008-01-01 UTC
-TIMELINES = ("global_elapsed_time_data", "task_data")
+TIMELINES = ("task_data", "frame_data", "region_data")
 
 
 class Database:
@@ -30,8 +30,13 @@ class Database:
         self._tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
         if not self.has("dd_thread"):
             raise Error(f"{path} is an SQLite database without VTune's tables: give a finalized VTune result")
-        starts = [row[0] for table in TIMELINES for row in self.rows(table, f"SELECT MIN(start_tsc) FROM {table}")]
-        self.origin = int(min(filter(None, starts), default=0))  # ticks at time 0
+        whole = self._extent("global_elapsed_time_data") or self._extent("cpu_usage_data", "cpu_data")  # to 2013
+        edges = whole + self._extent(*TIMELINES)
+        self.origin, self.end = min(edges, default=0), max(edges, default=0)  # in ticks
+
+    def _extent(self, *tables: str) -> list[int]:
+        query = "SELECT MIN(start_tsc), MAX(IFNULL(end_tsc, start_tsc)) FROM {}"
+        return [int(edge) for table in tables for row in self.rows(table, query.format(table)) for edge in row if edge]
 
     def has(self, table: str) -> bool:
         return table in self._tables
@@ -77,7 +82,7 @@ def opened(path: Path) -> Iterator[Database]:
 
 def _check_unlocked(path: Path) -> None:
     with path.open("rb") as file:
-        header = file.read(20)
+        header = file.read(100)
     if header.startswith(b"version https://git-lfs"):
         raise Error(f"{path} is a Git LFS pointer, not the VTune database: run `git lfs pull`")
     if header[18:19] == b"\2":  # with a write-ahead log, even a reader creates files, and a writer locks nobody out

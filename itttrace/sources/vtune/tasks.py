@@ -17,19 +17,15 @@ FRAME_TABLES = {"frame_data": "dd_frame", "region_data": "dd_region"}
 
 def read(trace: Trace, database: Database) -> None:
     _read_threads(trace, database)
-    first, last = database.columns(
-        "global_elapsed_time_data", 2, "SELECT start_tsc, end_tsc FROM global_elapsed_time_data"
-    )
     parts = [_tasks(trace, database), *(_frames(trace, database, *tables) for tables in FRAME_TABLES.items())]
     pid, tid, label, start, end = (np.concatenate(column) for column in zip(*parts, strict=True))
-    finish = max(int(ticks.max(initial=database.origin)) for ticks in (last, start, end))
     truncated = end < start
-    end[truncated] = finish
+    end[truncated] = np.maximum(database.end, start[truncated])
     trace.source = SpanTable(pid, tid, label, database.time(start), database.time(end), truncated)
     trace.run.span_count = len(label)
-    if len(first) or len(label):
+    if database.end:
         trace.run.start_unix_ns = database.origin // TICKS + EPOCH_NS
-        trace.run.duration_ns = (finish - database.origin) // TICKS
+        trace.run.duration_ns = (database.end - database.origin) // TICKS
     _read_pauses(trace, database)
 
 
@@ -51,7 +47,7 @@ def _read_threads(trace: Trace, database: Database) -> None:
                WHERE p.pid IS NOT NULL AND t.thread_id IS NOT NULL ORDER BY p.rowid, t.rowid"""
     for pid, process, tid, thread in database.rows("dd_thread", query):
         trace.processes[pid] = str(process)
-        trace.threads[pid, tid] = re.sub(r" \(TID: \d+\)$", "", thread)
+        trace.threads[pid, tid] = re.sub(r" \((TID: \d+|0x[0-9a-f]+)\)$", "", thread)
     # With hardware sampling, VTune's own launchers come first.
     trace.run.pid = next((pid for pid, name in trace.processes.items() if not name.startswith("amplxe")), None)
 

@@ -42,6 +42,8 @@ def read(path: Path) -> Trace:
     for grid in tables:
         if grid.find(*profiles.TASK) is not None and any(grid.rows):
             _read_tasks(trace, grid)
+    if trace.profile.samples is None and trace.profile.task_totals is None:
+        trace.notices.append(f"No sampled functions: {trace.profile.missing}.")
     return trace
 
 
@@ -65,5 +67,9 @@ def _read_tasks(trace: Trace, grid: Grid) -> None:
     trace.profile.task_totals, sampled = profiles.task_totals(grid)
     if sampled:
         trace.notices.append("The report has no Task Time: a task's time here is the CPU time sampled in it.")
-    if profiles.OTHERS in map(str.strip, grid.texts(*profiles.TASK)):
-        trace.notices.append("A summary names only its longest tasks; the result directory has all.")
+    for task, time in zip(grid.texts(*profiles.TASK), grid.figures("total_ns"), strict=True):
+        if task.strip() == profiles.OTHERS and time:
+            trace.profile.unlisted_tasks_ns = time
+            trace.notices.append(
+                f"{duration(time)} is in tasks that the summary leaves out; the result directory has all."
+            )

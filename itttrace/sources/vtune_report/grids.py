@@ -78,7 +78,7 @@ def grids(lines: list[str]) -> Iterator[Grid]:
     starts = [(number, grid) for number in range(len(lines)) if (grid := _header(lines, number))]
     for (start, grid), end in zip(starts, [*(number for number, _ in starts[1:]), len(lines)], strict=False):
         if ruler := _ruler(lines, start):
-            _read_aligned(grid, lines[ruler + 1 : end], _slicer(lines[ruler]))
+            _read_aligned(grid, lines[ruler + 1 : end], lines[ruler], end == len(lines))
         else:
             _read_delimited(grid, lines[start + 1 : end], text.delimiter(lines[start]), end == len(lines))
         yield grid
@@ -151,12 +151,18 @@ def _slicer(ruler: str) -> Callable[[str], list[str] | None]:
     return cut
 
 
-def _read_aligned(grid: Grid, lines: list[str], cut: Callable[[str], list[str] | None]) -> None:
+def _read_aligned(grid: Grid, lines: list[str], ruler: str, last: bool) -> None:
     """In a summary, the next section follows without a gap; in a capture, a stray line may interrupt."""
-    strays = 0
-    for line in lines:
+    cut, strays = _slicer(ruler), 0
+    # Figures are aligned to the right, so a whole row reaches the end of the ruler or begins the last column of text.
+    shortest = len(ruler.rstrip()) if grid.headings[-1] in MEASURED else ruler.rstrip().rindex(" ") + 2
+    for number, line in enumerate(lines, 1):
+        if RULER.fullmatch(line):
+            return
         if not line.strip():
             grid.rows.append([])
+        elif last and number == len(lines) and len(line) < shortest:  # the file ends in the middle of this row
+            grid.damaged += not strays
         elif (row := cut(line)) and len(row) == len(grid.titles) and grid.fits(row):
             grid.rows.append(row)
             grid.damaged += strays

@@ -131,6 +131,7 @@ def _call_stacks(result: Profile, table: pd.DataFrame, measures: list[str]) -> p
         for stack, share in shares if rounding or (stacks and not rest.any()) else [*shares, ([], rest.clip(0))]:
             frame = -1
             for row in [*reversed(stack), own]:
-                frame = result.add(*names[row], frame)
+                function, module = names[row]
+                frame = result.add(function, module, frame)
             samples.append([frame, *share])
     return pd.DataFrame(samples, columns=["frame", *measures]).assign(task="", thread="")

@@ -1,0 +1,42 @@
+import re
+import venv
+
+import constructed_vtune
+import pytest
+
+from itttrace.cli import main
+from itttrace.launch import checks, collector
+from support import cli, fixture, refusal
+
+
+def test_a_trial_model_proves_per_layer_events(tmp_path):
+    vtune = constructed_vtune.install_stand_in(tmp_path)
+    out = cli("doctor", env={"PATH": str(tmp_path)}).stdout
+    for subject in ("Built-in collector", "Per-layer events", "CPU device", f"VTune +{vtune}"):
+        assert re.search(f"^ok +{subject}", out, re.MULTILINE), out
+
+
+@pytest.mark.parametrize("release", ["2024.6", "2025.4", "2026.0"])
+def test_an_older_openvino_gets_the_fix(release):
+    out = cli("doctor", "--python", fixture(f"openvino-{release}")).stdout
+    assert re.search(r"^missing Per-layer events.*\n +fix: .*openvino>=2026\.1", out, re.MULTILINE), out
+
+
+def test_a_python_without_openvino_gets_the_fix(tmp_path):
+    venv.create(tmp_path)
+    out = cli("doctor", "--python", tmp_path).stdout
+    assert "pip install --upgrade openvino" in out and "pip install ittapi" in out
+    assert "could not run a trial model" in refusal("doctor", "--python", tmp_path / "missing")
+
+
+def test_it_works_where_the_collector_is_not_built(monkeypatch, capsys):
+    monkeypatch.setattr(collector, "library", lambda: None)
+    assert main(["doctor"]) == 0
+    assert re.search(r"missing Built-in collector.*\n +fix: .*--collector vtune", capsys.readouterr().out)
+
+
+@pytest.mark.parametrize(("scope", "ok", "fix"), [("0", True, ""), ("1", False, "sysctl"), ("3", False, "reboot")])
+def test_the_ptrace_scope_is_judged(tmp_path, scope, ok, fix):
+    (tmp_path / "scope").write_text(f"{scope}\n")
+    (check,) = checks.ptrace(tmp_path / "scope")
+    assert check.ok == ok and fix in check.fix
