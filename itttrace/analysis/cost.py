@@ -2,45 +2,81 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
+from itttrace import units
+from itttrace.analysis.attribution import attribution
 from itttrace.analysis.layers import timings
-from itttrace.analysis.models import by_label
-from itttrace.analysis.workloads import workloads
+from itttrace.analysis.selection import in_window
+from itttrace.analysis.workloads import Workload, workloads
 from itttrace.graph.layer_costs import LayerCost, layer_costs
 from itttrace.trace import Trace
+from itttrace.trace.spans import Ints, Mask
 
 COUNTS = LayerCost._fields
+UNKNOWN = -1
 
 
-def with_cost(trace: Trace, layers: pd.DataFrame) -> pd.DataFrame:
-    """`layers` with each one's operations and bytes for one inference, and the rates that it achieved."""
-    labels = [label for label in layers["model"].unique() if label in by_label(trace)]
-    loads, notes = workloads(trace, labels)
-    values = np.full((len(layers), len(COUNTS)), -1, np.int64)
-    count, total, median = (layers[name].to_numpy(float, na_value=np.nan) for name in ("count", "total_ns", "p50_ns"))
-    mean = total / np.where(count > 0, count, np.nan)
-    time_ns = np.where(np.isnan(median), mean, median)
+def with_cost(
+    trace: Trace, layers: pd.DataFrame, start_ns: int | None = None, end_ns: int | None = None
+) -> pd.DataFrame:
+    """`layers` with each one's operations and bytes for one inference, and the rates that it achieved.
+
+    The cost is the mean over the calls that a row stands for: those in the window, and of its shape or phase.
+    """
+    loads, notes = workloads(trace, list(layers["model"].unique()))
+    window = in_window(attribution(trace).calls["start"], start_ns, end_ns)
+    values = np.full((len(COUNTS), len(layers)), UNKNOWN, np.int64)
+    varying = np.zeros(len(layers), np.bool_)
     for load in loads:
-        runtime, fates = load.fates(timings(trace))
-        found = layer_costs(load.graph, load.sizes, runtime, fates)
+        found = layer_costs(load.graph, load.sizes, *load.fates(timings(trace)))
         own = np.flatnonzero(layers["model"] == load.label)
-        shapes = load.positions(layers["shape"].iloc[own]) if "shape" in layers else None
-        if shapes is None and len(load.calls) > 1:  # a mean cost goes with the mean time
-            time_ns[own] = mean[own]
-        for name, rows in layers.iloc[own].groupby("layer", observed=True).indices.items():
-            for column, value in enumerate(found.get(str(name), ())):
-                if value is not None:
-                    at = load.mean(value) if shapes is None else load.at(value, shapes[rows])
-                    values[own[rows], column] = at
-    table = layers.assign(
-        **{name: pd.arrays.IntegerArray(column, column < 0) for name, column in zip(COUNTS, values.T, strict=True)}
-    )
-    flops, iops, weights, inputs, outputs = np.where(values < 0, np.nan, values).T
-    operations, moved = flops + iops, weights + inputs + outputs
-    with np.errstate(divide="ignore", invalid="ignore"):
-        rates = {"intensity": operations / moved, "gflops_per_s": operations / time_ns, "gbytes_per_s": moved / time_ns}
-    table = table.assign(**{name: np.where(np.isfinite(rate), rate, np.nan) for name, rate in rates.items()})
+        kind, names = pd.factorize(layers["layer"].iloc[own])
+        costs = np.full((len(COUNTS), len(names), len(load.calls)), UNKNOWN, np.int64)
+        for position, name in enumerate(names):
+            for column, value in enumerate(found.get(name, ())):
+                costs[column, position] = UNKNOWN if value is None else value
+        if "shape" in layers:
+            values[:, own] = load.by_shape(costs, kind, layers["shape"].iloc[own])
+        else:
+            for rows, counts in _calls_of_rows(trace, load, layers.iloc[own], window):
+                values[:, own[rows]] = np.average(costs[:, kind[rows]], -1, counts).round()
+                varying[own[rows]] = np.count_nonzero(counts) > 1
+        notes += _unmatched(load.label, layers.iloc[own], values[0, own] == UNKNOWN)
+    known = {name: pd.arrays.IntegerArray(column, column < 0) for name, column in zip(COUNTS, values, strict=True)}
+    # A mean cost goes with the mean time; a fixed one with the median, which no slow call distorts.
+    table = with_rates(layers.assign(**known), layers["p50_ns"].mask(varying).fillna(layers["mean_ns"]))
     table.attrs = {**layers.attrs, "notes": [*layers.attrs.get("notes", ()), *notes]}
     return table
+
+
+def with_rates(table: pd.DataFrame, time_ns: pd.Series) -> pd.DataFrame:
+    """Integer operations count like floating-point ones here, so that a quantized layer has a rate too."""
+    flops, iops, weights, inputs, outputs = (table[name].to_numpy(float, na_value=np.nan) for name in COUNTS)
+    operations, moved, time = flops + iops, weights + inputs + outputs, time_ns.to_numpy(float, na_value=np.nan)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        rates = {"intensity": operations / moved, "gflops_per_s": operations / time, "gbytes_per_s": moved / time}
+    return table.assign(**{name: np.where(np.isfinite(rate), rate, np.nan) for name, rate in rates.items()})
+
+
+def _calls_of_rows(trace: Trace, load: Workload, rows: pd.DataFrame, window: Mask) -> Iterator[tuple[Mask, Ints]]:
+    """Groups of rows that stand for the same calls, with the number of those that had each shape."""
+    phases = attribution(trace).calls["phase"]
+    for phase in rows["phase"].unique() if "phase" in rows else [None]:
+        counts = load.counts(window if phase is None else window & (phases == phase).to_numpy())
+        if counts.any():
+            yield np.ones(len(rows), np.bool_) if phase is None else (rows["phase"] == phase).to_numpy(), counts
+
+
+def _unmatched(label: str, rows: pd.DataFrame, unknown: Mask) -> list[str]:
+    time = rows["self_ns"].to_numpy(float, na_value=0)
+    if time[unknown].sum() <= 0.05 * time.sum():
+        return []
+    layers, share = units.plural(rows.loc[unknown, "layer"].nunique(), "layer"), time[unknown].sum() / time.sum()
+    return [
+        f"No operation counts for {layers} of {label}, with {units.percent(share)} of the time shown: "
+        "they are not in its graph, or hold an operation of unknown cost."
+    ]

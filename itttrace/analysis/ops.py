@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 from typing import Any
 
 import pandas as pd
@@ -14,6 +13,7 @@ from itttrace import units
 from itttrace.analysis import devices
 from itttrace.analysis.layers import timings
 from itttrace.analysis.models import by_label
+from itttrace.analysis.selection import chosen_models, matcher
 from itttrace.analysis.workloads import Workload, workload
 from itttrace.errors import Error, Unavailable
 from itttrace.graph import Op, Sizes, Tensor, costs, sparsity
@@ -99,11 +99,8 @@ def totals(
 
 
 def _workloads(trace: Trace, model: str | None) -> tuple[list[Workload], list[str]]:
-    labels = list(by_label(trace))
-    if model is not None and model not in labels:
-        raise Error(f"there is no model {model!r}: choose from {', '.join(labels) or 'none'}")
     loads, problems = [], []
-    for label in labels if model is None else [model]:
+    for label in by_label(trace) if model is None else chosen_models(trace, model):
         try:
             load = workload(trace, label)
             _ = load.usual_sizes
@@ -203,9 +200,9 @@ def _notes(load: Workload) -> list[str]:
 
 
 def _named(table: pd.DataFrame, name: str) -> pd.DataFrame:
-    wanted = name.lower()
+    wanted = matcher(name.lower())
     matching = [
-        wanted in op.lower() or fnmatchcase(op.lower(), wanted) or wanted == kind.lower() or name == layer
+        wanted(op.lower()) or name.lower() == kind.lower() or name == layer
         for op, kind, layer in zip(table["op"], table["type"], table["layer"].fillna(""), strict=True)
     ]
     if not any(matching):

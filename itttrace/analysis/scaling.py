@@ -7,8 +7,9 @@ from math import prod
 import numpy as np
 import pandas as pd
 
-from itttrace.analysis.inferences import inferences, input_shapes
+from itttrace.analysis.inferences import inferences
 from itttrace.analysis.models import by_label
+from itttrace.analysis.shapes import input_shapes
 from itttrace.analysis.workloads import workloads
 from itttrace.errors import Unavailable
 from itttrace.graph import costs
@@ -48,11 +49,11 @@ def scaling(trace: Trace) -> pd.DataFrame:
         arithmetic, memory = costs.arithmetic(load.graph, load.sizes), costs.memory(load.graph, load.sizes)
         total = costs.total(arithmetic[op] for op in load.graph.ops)
         own = (table["model"] == load.label).to_numpy()
-        positions = load.positions(table.loc[own, "shape"])
-        for column, value in enumerate((total.macs, total.flops, total.iops, memory.least, memory.most)):
-            values[column, own] = load.at(value, positions)
-    for name, counts in zip(COUNTS, values, strict=True):
-        table[name] = pd.arrays.IntegerArray(counts, counts < 0)
+        counts = (total.macs, total.flops, total.iops, memory.least, memory.most)
+        by_call = np.array([[np.broadcast_to(count, len(load.calls))] for count in counts])
+        values[:, own] = load.by_shape(by_call, 0, table.loc[own, "shape"])
+    for name, column in zip(COUNTS, values, strict=True):
+        table[name] = pd.arrays.IntegerArray(column, column < 0)
     rate = (table["flops"] + table["iops"]) / table["p50_ns"].replace(0, pd.NA)
     table["gflops_per_s"] = rate.to_numpy(float, na_value=np.nan)
     table["shape"] = table["shape"].mask(table["shape"] == "")

@@ -8,17 +8,18 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from itttrace.analysis.inferences import inferences, input_shapes
+from itttrace.analysis.attribution import attribution
 from itttrace.analysis.models import by_label
+from itttrace.analysis.shapes import call_shapes, input_shapes
 from itttrace.errors import Error, Unavailable
-from itttrace.graph import Count, Graph, Sizes, model_files
+from itttrace.graph import Graph, Sizes, model_files
 from itttrace.graph.fates import Fates, fates
 from itttrace.graph.propagation import propagate
-from itttrace.graph.shapes import find_input, spell_all
+from itttrace.graph.shapes import find_input
 from itttrace.graph.sweep import sweep
-from itttrace.trace import Trace, once
+from itttrace.trace import Trace
 from itttrace.trace.facts import Model, RuntimeLayer, Shapes
-from itttrace.trace.spans import Ints
+from itttrace.trace.spans import Ints, Mask
 
 
 @dataclass(eq=False)
@@ -27,7 +28,7 @@ class Workload:
     model: Model
     graph: Graph
     calls: dict[str, Shapes]  # by the `shape` of the inferences table, in order of first use
-    counts: list[int]  # of the calls with each
+    shape_of_call: Ints  # for each inference of the trace, its position in `calls`, or -1
 
     @cached_property
     def sizes(self) -> Sizes:
@@ -37,24 +38,24 @@ class Workload:
     @cached_property
     def usual(self) -> Shapes:
         """The most frequent input shapes; the earliest of those."""
-        return list(self.calls.values())[int(np.argmax(self.counts))]
+        return list(self.calls.values())[int(np.argmax(self.counts()))]
 
     @cached_property
     def usual_sizes(self) -> Sizes:
         return propagate(self.graph, self.usual)
 
-    def mean(self, values: Count) -> int:
-        return round(np.average(values, weights=self.counts)) if np.ndim(values) else int(values)
+    def counts(self, chosen: Mask | slice = slice(None)) -> Ints:
+        """How many of the chosen inferences had each shape."""
+        positions = self.shape_of_call[chosen]
+        counts = np.bincount(positions[positions >= 0], minlength=len(self.calls))
+        return np.maximum(counts, len(self.calls) == 1)
 
-    def positions(self, shapes: pd.Series) -> Ints:
-        """Of these values of `shape` among `calls`; -1 for one that is not."""
-        return pd.Index(list(self.calls)).get_indexer(pd.Index(shapes.astype(object)))
-
-    def at(self, values: Count, positions: Ints) -> Ints:
-        """The values at those positions; -1 where it is unknown."""
+    def by_shape(self, values: Ints, kind: Ints | int, shapes: pd.Series) -> Ints:
+        """From values by column, kind and call, those by column for each pair of kind and shape; -1 if unknown."""
         if len(self.calls) == 1:
-            return np.full(len(positions), values)
-        return np.where(positions < 0, -1, np.broadcast_to(values, len(self.calls))[positions])
+            return values[:, kind, np.zeros(len(shapes), np.int64)]
+        positions = pd.Index(list(self.calls)).get_indexer(pd.Index(shapes.astype(object)))
+        return np.where(positions < 0, -1, values[:, kind, positions])
 
     def fates(self, timed: pd.DataFrame) -> tuple[dict[str, RuntimeLayer], Fates]:
         """The layers, of the runtime graph and otherwise of this table of layers, and the operations in each."""
@@ -78,21 +79,19 @@ def workload(trace: Trace, label: str) -> Workload:
         model = by_label(trace)[label]
         graph = graph_of(label, model)
         dynamic = {op for op in graph.inputs.values() if not op.outputs[0].static}
-        known = input_shapes(trace)
-        counts = {
-            shape: count
-            for shape, count in _calls(trace).get(label, {}).items()
-            if known.get(shape) and dynamic <= {find_input(graph, name) for name in known[shape]}
+        made, shapes, known = attribution(trace).calls, call_shapes(trace), input_shapes(trace)
+        own = ((made["model"] == label) & ~made["failed"]).to_numpy()
+        calls = {
+            shape: known[shape]
+            for shape in shapes[own].unique()
+            if shape in known and dynamic <= {find_input(graph, name) for name in known[shape]}
         }
-        calls = {shape: known[shape] for shape in counts}
+        if not calls and dynamic and not model.shapes:
+            raise Unavailable(f"{label} is dynamic and its input shapes were not recorded: add --model FILE --shape")
         if not calls:
-            if dynamic and not model.shapes:
-                raise Unavailable(
-                    f"{label} is dynamic and no call recorded its input shapes: add --model FILE --shape SHAPES"
-                )
-            shapes = model.shapes or {name: op.outputs[0].shape or () for name, op in graph.inputs.items()}
-            calls, counts = {spell_all(shapes): shapes}, {"": 1}
-        trace.memo[Workload, label] = Workload(label, model, graph, calls, list(counts.values()))
+            calls[""] = model.shapes or {name: op.outputs[0].shape or () for name, op in graph.inputs.items()}
+        positions = pd.Index(list(calls)).get_indexer(pd.Index(shapes.astype(object)))
+        trace.memo[Workload, label] = Workload(label, model, graph, calls, np.where(own, positions, -1))
     found: Workload = trace.memo[Workload, label]
     return found
 
@@ -108,14 +107,3 @@ def workloads(trace: Trace, labels: list[str]) -> tuple[list[Workload], list[str
         except Error as error:
             notes.append(f"No operation counts: {error}.")
     return found, list(dict.fromkeys(notes))
-
-
-@once
-def _calls(trace: Trace) -> dict[str, dict[str, int]]:
-    """By model and shape, the number of inferences."""
-    found: dict[str, dict[str, int]] = {}
-    table = inferences(trace)
-    sizes = table[~table["failed"]].groupby(["model", "shape"], sort=False, observed=True).size()
-    for label, shape, count in sizes.reset_index().itertuples(index=False):
-        found.setdefault(label, {})[shape] = count
-    return found

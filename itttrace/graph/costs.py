@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from math import prod
 
 from itttrace.graph import BOUNDARY, Body, Count, Graph, Op, Sizes, Tensor, byte_size, largest, walk
-from itttrace.graph.formulas import FORMULAS, MOVES
+from itttrace.graph.formulas import FORMULAS, MOVES, REDUCTIONS
 from itttrace.graph.weights import Roles, Weight, roles
 
 TURNS = {"Parameter": -1, "ReadValue": -1, "Result": 1, "Assign": 1}
@@ -47,7 +47,8 @@ def arithmetic(graph: Graph, sizes: Sizes) -> dict[Op, Arithmetic | None]:
 
 def _by_formula(op: Op, sizes: Sizes, role: Roles) -> Arithmetic | None:
     try:
-        macs, other = FORMULAS[op.type](op, [sizes[tensor] for tensor in op.inputs], sizes[op.outputs[0]])
+        output = () if op.type in REDUCTIONS else sizes[op.outputs[0]]
+        macs, other = FORMULAS[op.type](op, [sizes[tensor] for tensor in op.inputs], output)
     except LookupError:
         return None
     total = 2 * macs + other

@@ -147,7 +147,7 @@ def _diagnosis(path: Path, why: str) -> str:
         return f"{weights} is too short for {path.name}: it is truncated, or belongs to another model"
     if "Unable to read the model" in why:
         return f"{path} is corrupt or is not a model: give a file in {FORMATS} format"
-    return f"cannot read the model {path}: {why}"
+    return f"{path} is corrupt, or is a model that this OpenVINO cannot read: {why}"
 
 
 def check_device(device: str) -> None:
