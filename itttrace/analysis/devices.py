@@ -43,16 +43,12 @@ def layer_devices(model: Model) -> dict[str, str]:
     found = {}
     for name, layer in model.runtime.items():
         votes = Counter(model.placement[op] for op in (name, *layer.fused) if op in model.placement)
-        if votes and layer.type not in ("Input", "Output"):
+        if votes:
             found[name] = votes.most_common(1)[0][0]
-    # A layer that the runtime inserted is where its neighbours are. Inputs and outputs lie between the devices.
-    edges = [
-        (source, name)
-        for name, layer in model.runtime.items()
-        for source in layer.inputs
-        if source in model.runtime and model.runtime[source].type != "Input" and layer.type != "Output"
-    ]
-    for known, other in [*((reader, source) for source, reader in reversed(edges)), *edges]:
+    # A layer that the runtime inserted is with the one that it feeds, unless it prepares the result of a submodel.
+    edges = [(source, name) for name, layer in model.runtime.items() for source in layer.inputs]
+    backwards = [(reader, source) for source, reader in reversed(edges) if not re.search(r"_Result_\d+$", source)]
+    for known, other in [*backwards, *edges]:
         if known in found:
             found.setdefault(other, found[known])
     return found

@@ -55,8 +55,8 @@ def ops(trace: Trace, model: str | None = None, name: str | None = None) -> pd.D
     table = pd.DataFrame(rows, columns=list(OPS), dtype=object).astype(OPS)
     if name is not None:
         table = _named(table, name)
-    brief = ["op", "type", "output_shapes", "flops", "iops", "params", "weight_bytes", "output_bytes", "live_bytes"]
-    if table["fate"].notna().any():
+    brief = ["op", "type", "output_shapes", "flops", "iops", "params", "weight_bytes", "live_bytes"]
+    if table["requested"].notna().any() or table["layer"].notna().any():
         brief = ["op", "type", "flops", "iops", *["device"] * bool(table["fallback"].any()), "fate", "layer"]
     if not table["iops"].any():
         brief.remove("iops")
@@ -133,6 +133,7 @@ def _costs(load: Workload) -> dict[Op, dict[str, Any]]:
             "output_bytes": costs.tensor_bytes(written, sizes),
             "live_bytes": live.get(op),
             "sparsity": _sparsity(load, weights),
+            "fate": "folded" if op in roles(graph).constant else None,
             "inputs": json.dumps(list(producers), ensure_ascii=False),
         }
     return rows
@@ -156,7 +157,8 @@ def _add_fates(trace: Trace, load: Workload, rows: dict[Op, dict[str, Any]]) -> 
     by_layer, whole = devices.layer_devices(model), devices.model_device(model)
     # A reshape or a concatenation that works in place stays in the runtime graph, but never runs.
     idle = {name for name, members in fates.members.items() if all(op.type in MOVES for op in members)} - ran
-    idle = idle if ran & model.runtime.keys() else set()
+    if ran.isdisjoint(model.runtime):
+        idle = {name for name in idle if runtime[name].type == "Reshape"}
     inserted = {name for name, members in fates.members.items() if not members and runtime[name].type not in NOT_LAYERS}
     inserted -= idle
     for op, row in rows.items():

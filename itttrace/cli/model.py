@@ -6,9 +6,13 @@ import argparse
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from itttrace.cli import arguments
 from itttrace.errors import Error
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -70,12 +74,21 @@ def main(args: argparse.Namespace) -> int:
         table = table.sort_values(args.sort, ascending=table[args.sort].dtype == object, kind="stable")
     shown, readable = [table], form in ("text", "markdown")
     if readable and args.table is None and args.name is None:
-        shown.append(makers["totals"]())
-        table.attrs["notes"] = [note for note in table.attrs["notes"] if note not in shown[1].attrs["notes"]]
+        shown = _overview(table, makers["totals"]())
     with arguments.output(args) as file:
-        for one in shown:
-            file.write("" if one is table else "\n")
+        for position, one in enumerate(shown):
+            file.write("\n" * position)
             tables.write(one, form, file, args.top, args.unit)
     warnings = [] if readable else table.attrs["notes"]
     arguments.warn(warnings + (notices(trace) if args.device and args.table != "placement" else []))
     return 0
+
+
+def _overview(ops: pd.DataFrame, totals: pd.DataFrame) -> list[pd.DataFrame]:
+    """The operations that only unpack weights can be half of all, and cost nothing in an inference."""
+    shown = ops[ops["fate"] != "folded"]
+    notes = [note for note in ops.attrs["notes"] if note not in totals.attrs["notes"]]
+    if folded := len(ops) - len(shown):
+        notes.append(f"Operations on constants alone ({folded:,}) are folded at compilation; --table ops lists them.")
+    shown.attrs = {**ops.attrs, "notes": notes}
+    return [shown, totals]

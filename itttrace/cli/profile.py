@@ -63,6 +63,7 @@ def main(args: argparse.Namespace) -> int:
 
 def _report(trace: Trace, args: argparse.Namespace) -> None:
     from itttrace import units
+    from itttrace.analysis import placement
     from itttrace.analysis.inferences import inferences
     from itttrace.analysis.layers import layers
     from itttrace.analysis.notices import notices
@@ -77,6 +78,7 @@ def _report(trace: Trace, args: argparse.Namespace) -> None:
         elapsed_ns = (steady["start_ns"] + steady["duration_ns"]).max() - steady["start_ns"].min()
         print(printable(f"{label} {own['shape'].iloc[0]} on {args.device}"))
         rows = table[table["model"] == label]
+        rows = rows.assign(share=rows["share"] / rows["share"].sum())
         rows.attrs = {**table.attrs, "brief": LAYERS}
         tables.write(rows, "text", sys.stdout, args.top)
         print(
@@ -84,4 +86,4 @@ def _report(trace: Trace, args: argparse.Namespace) -> None:
             f"throughput {units.number(len(steady) * 1e9 / elapsed_ns)} per second\n"
         )
     tables.write(scaling(trace), "text", sys.stdout, 0)
-    arguments.warn(notices(trace))
+    arguments.warn([*notices(trace), *placement.notices(trace)])

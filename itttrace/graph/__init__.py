@@ -72,7 +72,10 @@ class Graph:
     @cached_property
     def inputs(self) -> dict[str, Op]:
         """The Parameters, each by the name that OpenVINO shows for it."""
-        return {min(op.attributes.get("names") or [op.name]): op for op in self.ops if op.type == "Parameter"}
+        found = [op for op in self.ops if op.type == "Parameter"]
+        if self.model is not None:
+            found.sort(key=lambda op: self.model.get_parameter_index(self.nodes[op]))
+        return {min(op.attributes.get("names") or [op.name]): op for op in found}
 
     @cached_property
     def operations(self) -> list[Op]:

@@ -16,6 +16,7 @@ from lxml import etree
 
 from itttrace.errors import Error, Unavailable
 from itttrace.graph import Graph, Op, snapshots
+from itttrace.graph.formulas import FORMULAS, MOVES
 from itttrace.probe import snapshot
 
 TELEMETRY_OFF = {"OPENVINO_TELEMETRY_OPTOUT": "1", "CI": "true"}  # older releases know only the second
@@ -132,12 +133,11 @@ def _diagnosis(path: Path, why: str) -> str:
     weights = path.with_suffix(".bin")
     if path.suffix == ".bin" and path.with_suffix(".xml").exists():
         return f"{path} holds only weights: name {path.with_suffix('.xml')}"
-    if unknown := re.search(r"Cannot create (\S+) layer .* from (?:unsupported )?opset:? (\S+)", why):
-        known = re.findall(r"\w+", " ".join(dir(openvino().opset13)))
-        close = nearest(unknown[1], [name.title().replace("_", "") for name in known if not name.startswith("_")])
+    if unknown := re.search(r"Cannot create (\S+) layer|doesn't contain the operation with type: (\S+)", why):
+        kind = unknown[1] or unknown[2]
         return (
-            f"{path} has the operation {unknown[1]} ({unknown[2]}), which this OpenVINO does not know: it needs an "
-            f"extension or a newer release (the nearest known are {close})"
+            f"{path} has an operation of type {kind}, for which this OpenVINO needs an extension or an upgrade "
+            f"(the nearest types are {nearest(kind, [*FORMULAS, *MOVES])})"
         )
     if unknown := re.search(r"No conversion rule found for operations: (.*?)(?: --| To facilitate|$)", why):
         return f"{path} has operations that OpenVINO cannot convert: {unknown[1]}; export the model without them"

@@ -1,0 +1,73 @@
+import json
+
+import onnx
+import openvino.opset13 as op
+import pytest
+from networks import conv, data, saved, weights
+
+from support import cli, onnx_topology, refusal
+
+
+@pytest.fixture
+def net(tmp_path):
+    pooled = op.max_pool(conv(data(1, 3, 8, 8), weights(4, 3, 3, 3), name="conv"), *[[1, 1]] * 2, *[[0, 0]] * 2, [2, 2])
+    pooled.set_friendly_name("pool")
+    flat = op.reshape(pooled.output(0), [1, 196], False, name="flat")
+    return saved(tmp_path, op.matmul(flat, weights(196, 2), False, False, name="fc"))
+
+
+def test_text_has_every_operation_and_the_totals_in_units_that_adapt(net):
+    rows = {line.split()[0]: " ".join(line.split()) for line in cli("model", net).stdout.splitlines() if line}
+    assert "[1,4,8,8] 13.8 k 108 432 B" in rows["conv"]
+    assert "[1,4,7,7] 784 0" in rows["pool"]
+    assert rows["net"].endswith("100.0%")
+    assert "0.000000784 G" in cli("model", net, "--unit", "GFLOPs").stdout
+
+
+def test_json_is_one_table_at_another_shape_too(tmp_path):
+    path = saved(tmp_path, conv(data(1, 3, 8, 8), weights(4, 3, 3, 3), name="conv"))
+    (row,) = json.loads(cli("model", path, "--shape", "x[2,3,10,10]", "--format", "json").stdout)
+    assert (row["macs"], row["output_shapes"], row["inputs"], row["fate"]) == (800 * 27, "[2,4,10,10]", '["x"]', None)
+
+
+def test_a_dynamic_model_names_its_inputs(tmp_path):
+    line = refusal("model", saved(tmp_path, op.add(data(-1, -1, name="ids"), data(-1, 7, name="mask"))))
+    assert all(part in line for part in ("ids[?,?]", "mask[?,7]", "--shape"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["--shape", "xx[1,3,8,8]"], "no input 'xx': the nearest are x"),
+        (["--shape", "[1,3,8]"], "needs 4 dimensions"),
+        (["--shape", "[1,5,8,8]"], "Convolution 'conv' gets [1,5,8,8]"),
+        (["--shape", "[1,3,9,9]"], "Reshape 'flat'"),
+        (["--shape", "[1,3,-1,8]"], "whole number"),
+        (["-d", "CUP"], "no device 'CUP' here: choose from CPU"),
+        (["-d", "HETRO:CPU"], "the nearest are HETERO"),
+        (["--name", "poll"], "the nearest are pool"),
+    ],
+)
+def test_bad_options_get_one_line(net, arguments, said):
+    assert said in refusal("model", net, *arguments)
+
+
+def test_damaged_files_get_one_line(net, tmp_path):
+    text, stored = net.read_text(), net.with_suffix(".bin")
+    stored.write_bytes(stored.read_bytes()[:100])
+    assert "net.bin is too short" in refusal("model", net)
+    stored.unlink()
+    assert "net.bin is missing" in refusal("model", net)
+    net.write_text(text[:500])
+    assert "corrupt" in refusal("model", net)
+    (cut := tmp_path / "cut.onnx").write_bytes(onnx_topology("resnet50").read_bytes()[:9000])
+    assert "corrupt" in refusal("model", cut)
+
+
+def test_an_operation_that_openvino_does_not_know_is_named(net, tmp_path):
+    net.write_text(net.read_text().replace('type="MaxPool"', 'type="MaxPoll"'))
+    assert all(name in refusal("model", net) for name in ("MaxPoll", "MaxPool"))
+    model = onnx.load(onnx_topology("squeezenet"))
+    next(node for node in model.graph.node if node.op_type == "Relu").op_type = "Sparkle"
+    onnx.save(model, tmp_path / "custom.onnx")
+    assert "Sparkle" in refusal("model", tmp_path / "custom.onnx")

@@ -1,0 +1,89 @@
+import openvino.opset13 as op
+import pytest
+from networks import conv, data, saved, weights
+
+import itttrace
+from itttrace import sources
+from support import cli, fixture, minilm, refusal
+
+
+@pytest.fixture
+def net(tmp_path):
+    """Four convolutions, and a skip connection round the middle two."""
+    first = x = op.relu(conv(data(1, 3, 32, 32), weights(8, 3, 3, 3), name="conv1"), name="relu1")
+    for index in (2, 3):
+        x = conv(x, weights(8, 8, 3, 3), name=f"conv{index}")
+    return saved(tmp_path, conv(op.add(x, first, name="skip"), weights(8, 8, 3, 3), name="conv4"), half=True)
+
+
+def profiled(directory, model, *arguments):
+    cli("profile", model, "-q", "-o", directory / "result", "-n", 3, *arguments)
+    return itttrace.load(directory / "result")
+
+
+def test_it_prints_each_layers_cost_and_leaves_an_ordinary_result(net, tmp_path):
+    lines = cli("profile", net, "-n", 7, "--threads", 1, cwd=tmp_path).stdout.splitlines()
+    assert all(heading in lines[1] for heading in ("layer", "MFLOPs", "GB/s", "p50"))
+    assert next(line for line in lines if line.startswith("conv2 ")).split()[2] == f"{2 * 8192 * 72 / 1e6:.2f}"
+    (result,) = (tmp_path / "itttrace-results").iterdir()
+    assert len(itttrace.load(result).table("inferences")) == 7
+    (model,) = sources.read(result).facts.models.values()
+    assert model.settings["INFERENCE_NUM_THREADS"] == "1"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        (["--to", "conv2"], ["conv1", "relu1", "conv2"]),
+        (["--from", "conv3"], ["conv3", "skip", "conv4"]),
+        (["--from", "conv2", "--to", "skip"], ["conv2", "conv3", "skip"]),
+        (["--from", "conv3", "--to", "conv3"], ["conv3"]),
+    ],
+)
+def test_a_cut_runs_just_that_part(net, tmp_path, arguments, expected):
+    ops = profiled(tmp_path, net, *arguments).table("ops")
+    assert ops.loc[ops["fate"] != "folded", "op"].tolist() == expected
+
+
+def test_a_cut_through_a_transformer_keeps_the_shapes_that_it_computes(tmp_path):
+    block = "/encoder/layer.2/"
+    cut = ["--from", "/encoder/layer.1/output/LayerNorm/Add_1", "--to", f"{block}output/Add"]
+    macs = profiled(tmp_path, minilm(), "--shape", "[1,16]", *cut).table("totals").loc[0, "macs"]
+    assert macs == 16 * 384 * (4 * 384 + 2 * 1536 + 2 * 16)
+
+
+def test_several_shapes_give_time_and_memory_against_size(net, tmp_path):
+    scaling = profiled(tmp_path, net, "--shape", "[1,3,64,64]", "--shape", "[1,3,16,16]").table("scaling")
+    assert scaling[["network", "input_elements", "count"]].values.tolist() == [["net", 768, 3], ["net", 12288, 3]]
+    for column in ("flops", "min_memory_bytes"):
+        assert scaling.loc[1, column] == 16 * scaling.loc[0, column]
+    assert (scaling["p50_ns"] > 0).all()
+
+
+def test_parallel_requests_give_throughput(net, tmp_path):
+    assert "throughput" in cli("profile", net, "-o", tmp_path / "result", "-n", 20, "--requests", 2).stdout
+    calls = itttrace.load(tmp_path / "result").table("inferences")
+    assert (len(calls), set(calls["mode"])) == (20, {"async"})
+
+
+def test_a_language_model_decodes_against_a_cache_of_the_masks_length(tmp_path):
+    result = profiled(tmp_path, fixture("smollm2/openvino_model.xml"), "--shape", "[1,1],attention_mask[1,50]")
+    layers = result.table("layers")
+    attention = layers[layers["type"] == "ScaledDotProductAttention"]
+    assert attention["flops"].tolist() == [9 * 50 * (4 * 64 + 7)] * 30
+    assert layers["flops"].sum() == pytest.approx(result.table("totals").loc[0, "flops"], rel=0.001)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["--from", "rleu1"], "the nearest are relu1"),
+        (["--from", "conv4", "--to", "conv1"], "no path leads from conv4 to conv1"),
+        (["--shape", "[1,4,32,32]"], "conv1"),
+        (["-d", "TPU"], "choose from CPU"),
+        (["-n", "0"], "whole number"),
+    ],
+)
+def test_a_bad_job_gets_one_line_and_leaves_nothing(net, tmp_path, arguments, said):
+    assert said in refusal("profile", net, "-o", tmp_path / "result", *arguments)
+    assert not (tmp_path / "result").exists()
