@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from itttrace import units
+from itttrace.analysis.selection import in_window, matcher
 from itttrace.errors import Error, Unavailable
 from itttrace.trace import Series, Trace
 from itttrace.trace.counters import QUOTA, THROTTLED
@@ -21,10 +22,11 @@ class Throttling(NamedTuple):
 def counters(
     trace: Trace, name: str | None = None, start_ns: int | None = None, end_ns: int | None = None
 ) -> pd.DataFrame:
-    """A row for each sample, counter after counter. `name` is a counter's name, or else a part of some."""
+    """A row for each sample, counter after counter. `name` is a counter's name, or else a glob or a part of some."""
     if not trace.counters:
         raise Unavailable(f"no counters in this {trace.run.source}: {reasons(trace, '') or 'use `itttrace run`'}")
     chosen = trace.counters if name is None else _named(trace, name)
+    chosen = sorted(chosen, key=lambda series: series.pid is not None and bool(series.unit))  # the detail comes last
     sizes = [len(series.time_ns) for series in chosen]
     table = pd.DataFrame(
         {
@@ -35,8 +37,8 @@ def counters(
             "pid": pd.array([series.pid for series in chosen], "Int64").repeat(sizes),
         }
     )
-    within = table["time_ns"].between(-np.inf if start_ns is None else start_ns, np.inf if end_ns is None else end_ns)
-    table = table[within].reset_index(drop=True)
+    if start_ns is not None or end_ns is not None:
+        table = table[in_window(table["time_ns"], start_ns, end_ns)].reset_index(drop=True)
     if name is None:
         names = list(dict.fromkeys(series.name for series in chosen))
         listed = ", ".join(names[:30]) + ", …" * (len(names) > 30)
@@ -70,7 +72,7 @@ def reasons(trace: Trace, *prefixes: str) -> str:
 
 def _named(trace: Trace, name: str) -> list[Series]:
     exact = [series for series in trace.counters if series.name == name]
-    if chosen := exact or [series for series in trace.counters if name.casefold() in series.name.casefold()]:
+    if chosen := exact or [series for series in trace.counters if matcher(name)(series.name)]:
         return chosen
     if why := reasons(trace, name):
         raise Unavailable(f"{name} is unavailable: {why}")

@@ -19,7 +19,6 @@ STALL_NS = 1e9  # any other counter that ends with so long a rest has frozen
 HOLE_NS = 5e9  # no line is drawn between readings of watts that lie this far apart, and ten times the usual
 # The first sample comes just after the launch. So much of either end of the run is filled in at the nearest power.
 EDGE_NS = 250e6
-EDGE_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ def _domain(series: Series, end_ns: int) -> Domain:
     else:
         joules = np.diff(value)
 
-    limit = min(EDGE_NS, EDGE_SHARE * end_ns)
+    limit = min(EDGE_NS, (min(time[-1], end_ns) - max(time[0], 0)) / 2)
     head, tail = (gap if 0 < gap <= limit else 0.0 for gap in (time[0], end_ns - time[-1]))
     if head + tail > 0.01 * end_ns:
         notes.append(

@@ -53,7 +53,7 @@ def energy(trace: Trace, by: str | None = None) -> pd.DataFrame:
     if by == "type":
         table = _by_type(trace, table[table["stage"] == "infer"])
         notes.insert(0, "Not measured: the energy of steady inferences, apportioned by the time of each type of layer.")
-    hidden = {"share" if by != "type" else "stage", "coverage", "net_joules"}
+    hidden = {"coverage", "net_joules"} | ({"stage", "watts"} if by == "type" else {"share"})
     if trace.idle:
         hidden |= {"duration_ns", "inferences_per_joule"}
     table.attrs = {"brief": [column for column in table if column not in hidden], "notes": notes}
@@ -91,7 +91,7 @@ def headline(trace: Trace) -> str | None:
         said = ", ".join(f"{units.number(value)} {unit}" for value, unit in figures if pd.notna(value))
         partial = f" over {units.percent(total['coverage'])} of the run" if total["coverage"] < 0.99 else ""
         lines.append(f"{name} {said}{partial}")
-    return "; ".join(lines)
+    return f"Energy: {'; '.join(lines)}."
 
 
 def _required(trace: Trace) -> list[Domain]:
@@ -147,7 +147,7 @@ def _rows(trace: Trace, domain: Domain, edges: Ints, parts: list[_Part]) -> Iter
             "joules_per_inference": joules / inferences,
             "inferences_per_joule": inferences / joules,
             "duration_ns": round(duration),
-            "share": joules / used.sum(),
+            "share": round(joules / used.sum(), 9),
             "coverage": round(coverage, 6),
             "idle_watts": idle,
             "net_joules": net,
@@ -208,7 +208,7 @@ def _notes(trace: Trace, found: list[Domain], table: pd.DataFrame) -> list[str]:
             notes.append(f"{domain.name} covers {units.percent(coverage)} of the run: its joules are of that part.")
         if (rows["basis"] == UNRESOLVED).any():
             pace = units.duration(float(f"{domain.resolution_ns:.2g}"))
-            notes.append(f"A stage that samples {pace} apart cannot resolve is given the mean power around it.")
+            notes.append(f"Samples are {pace} apart: a stage {UNRESOLVED} is given the mean power around it.")
     if len(found) > 1:
         notes.append("Do not add domains up: some lie inside others.")
     return [*dict.fromkeys(notes), *_unavailable(trace, {domain.name for domain in found})]

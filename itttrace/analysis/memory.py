@@ -26,23 +26,25 @@ GRID = 200  # points at which growth is fitted
 
 def memory(trace: Trace) -> pd.DataFrame:
     """A row for each model and stage, of the process that ran it, and `total` for the whole tree of processes."""
-    tree = resident(trace)
+    resident(trace)
     rows = _stages(trace)
     rates = [row[GROWTH] for row in rows if row.get(GROWTH) is not None]
-    total = {"model": "", "stage": "total", "resident_bytes": tree.value[-1], "peak_bytes": _peak(trace)}
+    total = {"model": "", "stage": "total", "peak_bytes": _peak(trace)}
     total |= {GROWTH: max(rates, default=None), "basis": BASES[0]}
     table = pd.DataFrame([*rows, total], columns=["model", "stage", "count", *SIZES, "basis"])
     table[["count", *SIZES]] = table[["count", *SIZES]].astype(float).round().astype("Int64")
     notes = ["Anonymous is the part of what was added that no file backs: not code, mapped weights or the trace."]
     if max(rates, default=0):
         notes.insert(0, f"Memory grows by {units.size(max(rates))} with each steady inference.")
+    elif (added := table.loc[table["stage"] == "infer", "added_bytes"].sum()) > MIN_GROWTH and rates:
+        notes.insert(0, f"Memory rose by {units.size(added)} across steady inferences, but not at a sustained rate.")
     elif rates:
         notes.insert(0, "Memory does not grow across steady inferences.")
     else:
         notes.insert(0, "Too few samples among steady inferences to judge growth: run more of them.")
     if (table["basis"] == BASES[2]).any():
         notes.append("A stage too short to resolve gets its share of the change between two samples.")
-    table.attrs["notes"] = notes
+    table.attrs = {"brief": list(table.columns.drop("count")), "notes": notes}
     return table
 
 
@@ -66,7 +68,9 @@ def headline(trace: Trace) -> str | None:
         rate = growth(trace)
     except Unavailable:
         return None
-    return f"peak {units.size(_peak(trace))}" + (f", growing by {units.size(rate)} an inference" if rate else "")
+    return f"Memory: peak {units.size(_peak(trace))}" + (
+        f", growing by {units.size(rate)} an inference." if rate else "."
+    )
 
 
 def _peak(trace: Trace) -> float:
@@ -154,8 +158,9 @@ def _rate(done: Ints, size: Floats) -> float | None:
     slope = float(np.median((y[late] - y[early]) / (x[late] - x[early])))
     rise, residual = slope * (x[-1] - x[0]), y - slope * x
     noise = np.median(np.abs(residual - np.median(residual)))
-    # A step raises the floor once, and a garbage collector's sawtooth never. A leak raises it in every quarter.
-    sustained = (np.diff(y.reshape(4, -1).min(axis=1)) > rise / 16).all()
+    # A step raises the floor once, and a garbage collector's sawtooth never. A leak raises it to the end.
+    floors = np.minimum.reduceat(y, [0, GRID // 4, GRID // 2, GRID * 3 // 4, GRID * 7 // 8])
+    sustained = (np.diff(floors) > rise / 50).all()
     return slope if sustained and rise > max(MIN_GROWTH, 3 * noise) else 0.0
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from itttrace.launch.checks import Check
 
 SLOW_S = 1.0  # the pace of a counter that is costly to read, or seldom refreshed
+TRIAL_S = 0.25  # in which a working energy counter advances
 PERMISSION = (
     "let your group read it: the udev rule is in docs/power.md, under Permissions. "
     "Whoever can read energy counters can also use them as a side channel on other users' secrets (CVE-2020-8694)"
@@ -90,18 +92,29 @@ def checks() -> list[Check]:
     results = []
     for kind, found in survey().items():
         subject, fix = subjects[kind]
-        readable, reasons = [], list(found.unavailable.values())
-        for sensor in found.sensors:
-            try:
-                sensor.read()
-                readable.append(sensor.name)
-            except (OSError, ValueError) as error:
-                reasons.append(f"{sensor.name}: {error}")
+        readable, reasons = _trial(found.sensors)
+        reasons = [*found.unavailable.values(), *reasons]
         detail = "; ".join(filter(None, [", ".join(readable), *reasons[:1]])).removesuffix(" (see `itttrace doctor`)")
         if not reasons or (kind == "power.battery" and not found.sensors):
             fix = ""
         results.append(Check(subject, not reasons, detail, PERMISSION if found.denied else fix))
     return results
+
+
+def _trial(sensors: list[Sensor]) -> tuple[list[str], list[str]]:
+    """The names of those that work, and what is wrong with the others. A hypervisor may offer a frozen RAPL."""
+    first, reasons = {}, []
+    for sensor in sensors:
+        try:
+            first[sensor] = sensor.read()
+        except (OSError, ValueError) as error:
+            reasons.append(f"{sensor.name}: {error}")
+    if energies := [sensor for sensor in first if sensor.unit == "joules"]:
+        time.sleep(TRIAL_S)
+        with suppress(OSError, ValueError):
+            if all(sensor.read() == first[sensor] for sensor in energies):
+                return [], [f"{', '.join(sensor.name for sensor in energies)}: frozen"]
+    return [sensor.name for sensor in first], reasons
 
 
 def _text(path: Path) -> str:

@@ -59,7 +59,8 @@ def attach(trace: Trace, path: Path, origin_ns: int) -> None:
                 value = _accumulated(trace, name, time_ns, value, wrap, MAX_WATTS / scale)
             if unit == "joules" and not value[-1]:
                 frozen = "the counter is frozen: it did not advance during the run"
-                trace.unavailable[name] = samples.failures.get(name, frozen)
+                why = frozen if len(value) > 2 else "the run was too short for its samples to differ"
+                trace.unavailable[name] = samples.failures.get(name, why)
                 continue
             trace.counters.append(Series(name, unit, time_ns, value * scale))
             if name in samples.failures and samples.last_ns - time_ns[-1] > 2 * samples.interval_ns:
@@ -118,7 +119,7 @@ def _accumulated(
 def _add_usage(trace: Trace, usage: pd.DataFrame) -> None:
     def add(name: str, unit: str, values: pd.Series[float], pid: int | None = None) -> None:
         if len(values := values.dropna()):
-            _merge(trace, Series(name, unit, values.index.to_numpy(np.int64), values.to_numpy(np.float64), pid))
+            _merge(trace, Series(name, unit, values.index.to_numpy(np.int64), np.asarray(values, float), pid))
 
     # What a process used before it was first seen counts then, so that the mean over the run is right.
     usage["cpu_ns"] = usage.groupby("pid")["cpu_ns"].diff().fillna(usage["cpu_ns"]).clip(lower=0)

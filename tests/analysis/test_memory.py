@@ -33,7 +33,7 @@ def run(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize(
     "size",
-    [NOISE, np.minimum(DONE, 200) * MB, (DONE > 500) * 300 * MB, DONE % 130 * MB, DONE * 500, DONE * -1000],
+    [NOISE, np.minimum(DONE, 700) * MB, (DONE > 500) * 300 * MB, DONE % 130 * MB, DONE * 500, DONE * -1000],
     ids=["noise", "warm-up", "step", "sawtooth", "half a megabyte", "shrinking"],
 )
 def test_what_is_not_growth(run, size):
@@ -45,6 +45,14 @@ def test_what_is_not_growth(run, size):
 @pytest.mark.parametrize("disturbance", [0, NOISE, DONE % 130 * MB / 10, np.minimum(DONE, 50) * MB])
 def test_a_leak_shows_through(run, disturbance):
     assert growth(run(DONE * 100_000 + disturbance)) == pytest.approx(100_000, rel=0.1)
+
+
+def test_growth_that_gathers_pace_as_shapes_change(run):
+    assert 30_000 < growth(run(DONE**2 * 50 + (DONE > 300) * 20 * MB)) < 100_000
+
+
+def test_a_step_is_told_in_words(run):
+    assert "rose by 300 MB" in memory(run((DONE > 500) * 300 * MB)).attrs["notes"][0]
 
 
 def test_mapped_pages_are_not_the_programs(run):

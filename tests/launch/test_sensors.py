@@ -27,7 +27,14 @@ def test_rapl_zones_go_by_name_and_an_mmio_twin_is_left_out(machine):
         "intel-rapl:1", "psys", 7_000_000
     )
     assert machine(files) == {"energy.package-0": 5, "energy.core": 2, "energy.psys": 7}
-    assert check("RAPL").ok
+
+
+def test_doctor_tells_a_working_counter_from_a_frozen_one(machine, tmp_path):
+    machine(sysfs.zone("intel-rapl:0", "package-0"))
+    rapl = check("RAPL")
+    assert not rapl.ok and "frozen" in rapl.detail
+    with sysfs.drawing(tmp_path, {"class/powercap/intel-rapl:0/energy_uj": 10}, 10**9):
+        assert check("RAPL").ok
 
 
 def test_namesakes_on_two_sockets_are_told_apart(machine):

@@ -92,7 +92,9 @@ def test_pcm_with_two_sockets_padding_a_gap_and_a_cut_line(log):
         "System,System,System,Proc Energy (Joules),Proc Energy (Joules),\nDate,Time,Proc Energy (Joules),SKT0,SKT1,\n"
     )
     table = totals(log(head + "\n".join(f"2025-02-01,{row}" for row in rows)))
-    assert table["watts"].to_dict() == {"Proc Energy": 30, "SKT0/Proc Energy": 10, "SKT1/Proc Energy": 20}
+    assert table["watts"].to_dict() == pytest.approx(
+        {"Proc Energy": 30, "SKT0/Proc Energy": 10, "SKT1/Proc Energy": 20}
+    )
 
 
 @pytest.mark.parametrize(
@@ -100,12 +102,15 @@ def test_pcm_with_two_sockets_padding_a_gap_and_a_cut_line(log):
     [
         "time,watts\n0,10\n2,30\n",
         "time,watts\n2,30\n0,10",
+        "Time;Power\nms;mW\n0;10\xa0000,0\n2 000;30 000,0\n",
+        "time,watts\n\uff10,10\n\uff12,30\n",
+        "time,watts\n45689.5,10\n45689.500023148,30\n",
         "\ufeffPower meter, time log\r\n\r\nTime (s);Voltage (V);Power (W);Power factor\r\n0,0;230;10,0;1\r\n;;;\r\n"
         "2,0;230;30,0;1\r\nAverage;230;20;1\r\n",
         "# elapsed_ms power_mW\n0   10000\n2000   30000\n",
         '"ActivePower [kW]"\t"Timestamp"\n0.01\t23:59:59\n0.03\t00:00:01\n',
         "Date,Time,Power\n1/2/2025,11:59:59 PM,10 W\n1/3/2025,12:00:01 AM,30 W\n",
-        "time,watts\n0,5\n0,15\n1,n/a\n2,30\n",
+        "time,watts\n0,5\n0,15\n1,n/a\n1.5,9.9E37\n2,30\n",
     ],
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])

@@ -90,7 +90,7 @@ def test_counters_are_picked_by_name_and_time_beside_the_programs_own(load):
     trace = load(content(energies(0, 10**6, 3 * 10**6)))
     trace.counters.append(Series("queue", "", np.array([5]), np.array([2.0]), pid=7))
     assert counters(trace)["unit"].tolist() == ["joules"] * 3 + [""]
-    assert counters(trace, "PACKAGE", start_ns=2 * STEP, end_ns=2 * STEP)["value"].tolist() == [1]
+    assert counters(trace, "energy.*", start_ns=2 * STEP, end_ns=3 * STEP)["value"].tolist() == [1]
     with pytest.raises(Error, match=r"choose from energy\.package-0, queue"):
         counters(trace, "absent")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from os import PathLike
 from pathlib import Path
 
@@ -17,7 +18,7 @@ FORMATS = (pcm, turbostat, meter)  # asked in this order
 
 
 def recognises(path: Path) -> bool:
-    lines = text.head(path).splitlines()
+    lines = _lines(text.head(path))
     return any(form.recognises(lines) for form in FORMATS)
 
 
@@ -63,10 +64,15 @@ def attach(trace: Trace, path: str | PathLike[str], offset: float | None, timezo
 
 
 def _parse(path: Path) -> Log:
-    lines = text.read_text(path).split("\n")
+    lines = _lines(text.read_text(path))
     form = next((form for form in (pcm, turbostat) if form.recognises(lines)), meter)
     log: Log = form.parse(path, lines)
     return log
+
+
+def _lines(content: str) -> list[str]:
+    """With plain forms for full-width digits and no-break spaces."""
+    return unicodedata.normalize("NFKC", content).split("\n")
 
 
 def _end(trace: Trace) -> int:

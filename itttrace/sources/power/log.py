@@ -20,6 +20,8 @@ from itttrace.trace.spans import Ints
 Floats = NDArray[np.float64]
 Row = Sequence[str]
 
+OVERLOAD = 1e20  # instruments write 9.9E37 for a reading out of range
+
 
 class Times(NamedTuple):
     """The time of each row, in ns."""
@@ -66,7 +68,7 @@ class Log:
         """The rows' times, after the start of the first interval where rows are intervals."""
         if not self.intervals:
             return time_ns
-        steps: Ints = np.diff(np.unique(time_ns))
+        steps = np.diff(np.unique(time_ns)).astype(float)
         return np.concatenate([[time_ns.min() - (self.first_ns or int(np.median(steps)))], time_ns])
 
     def series(self, edges: Ints) -> Iterator[Series]:
@@ -75,9 +77,7 @@ class Log:
             rows = pd.Series(values).groupby(edges[-len(values) :])  # in time order, and one row for each time
             if not self.intervals:
                 watts = rows.mean().dropna()
-                yield Series(
-                    counters.POWER + domain, "watts", watts.index.to_numpy(np.int64), watts.to_numpy(np.float64)
-                )
+                yield Series(counters.POWER + domain, "watts", watts.index.to_numpy(np.int64), np.asarray(watts, float))
                 continue
             time_ns = np.unique(edges)
             seconds = np.diff(time_ns) / 1e9
@@ -107,4 +107,5 @@ def figures(texts: Sequence[str], decimal: str = ".") -> Floats:
     """NaN stands for a cell without a number. `decimal` is the mark to assume where no cell shows it."""
     mark = text.decimal_mark(texts, decimal)
     known = {cell: text.number(cell, mark) for cell in set(texts)}
-    return np.array([known[cell] for cell in texts], float)
+    values = np.array([known[cell] for cell in texts], float)
+    return np.where(np.abs(values) < OVERLOAD, values, np.nan)

@@ -19,7 +19,8 @@ SECONDS = {"s": 1, "sec": 1, "secs": 1, "seconds": 1, "ms": 1e-3, "millis": 1e-3
 SECONDS |= {"us": 1e-6, "microseconds": 1e-6, "ns": 1e-9, "min": 60, "minutes": 60, "h": 3600, "hours": 3600}
 TIME = {"time", "timestamp", "datetime", "date", "elapsed", "epoch", "unix", "t", "ts", "seconds", "sec", "secs", "ms"}
 NOT_POWER = {"factor", "apparent", "reactive", "va", "var", "limit", "state", "hour", "hours", "wh", "kwh"}
-FIGURE = re.compile(r"([-+]?[\d.,]*\d(?:[eE][-+]?\d+)?)\s*([a-zA-Zµμ]*)")
+NOT_POWER |= {"energy", "joules"}
+FIGURE = re.compile(r"([-+]?[\d.,' ]*\d(?:[eE][-+]?\d+)?)\s*([a-zA-Zμ]*)")
 
 
 class Layout(NamedTuple):
@@ -73,6 +74,9 @@ def _headed(lines: list[str]) -> Layout | None:
         if len(names) > MAX_COLUMNS or any(map(FIGURE.fullmatch, names)) or (mark == " " and len(names) > 3):
             continue
         words = [_words(name) for name in names]
+        below = _cells(lines[at + 1], mark) if at + 1 < len(lines) else []
+        if unit_row := len(below) == len(names) and not re.search(r"\d", lines[at + 1]):
+            words = [name | (_words(unit) & {*WATTS, *SECONDS}) for name, unit in zip(words, below, strict=True)]
         power = {
             column: (names[column], next((WATTS[word] for word in name if word in WATTS), 1))
             for column, name in enumerate(words)
@@ -84,7 +88,7 @@ def _headed(lines: list[str]) -> Layout | None:
             others = [column for column in time if column not in dates and (not dates or "time" in words[column])]
             time = dates[:1] + others[:1]
             seconds = next((SECONDS[word] for word in words[time[-1]] if word in SECONDS), None)
-            best = Layout(at + 1, mark, time, seconds, power)
+            best = Layout(at + 1 + unit_row, mark, time, seconds, power)
     return best
 
 
@@ -114,4 +118,4 @@ def _words(name: str) -> set[str]:
 
 
 def _plain(unit: str) -> str:
-    return unit.lower().replace("µ", "u").replace("μ", "u")
+    return unit.lower().replace("μ", "u")

@@ -34,10 +34,10 @@ def parse(path: Path, lines: list[str]) -> Log:
     metrics = text.cells(lines[at], mark)
     found: dict[str, dict[str, int]] = defaultdict(dict)  # domain: socket, or "" for the system: column
     for column, (group, metric) in enumerate(zip_longest(groups, metrics, fillvalue="")):
-        if energy := ENERGY.fullmatch(metric):
-            found[energy[1]][""] = column
-        elif (energy := ENERGY.fullmatch(group)) and SOCKET.fullmatch(metric):  # here the two rows swap roles
-            found[energy[1]][metric] = column
+        socket = metric if SOCKET.fullmatch(metric) else ""  # for a socket, the two rows swap roles
+        if energy := ENERGY.fullmatch(group if socket else metric):
+            domain = next((known for known in found if known.lower() == energy[1].lower()), energy[1])
+            found[domain][socket] = column
     if not found:
         raise Error(f"{path} is a PCM log without energy columns: PCM could not read RAPL on that machine")
 

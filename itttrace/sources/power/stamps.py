@@ -15,6 +15,7 @@ from itttrace.sources.power.log import Times, figures
 from itttrace.trace.spans import Ints, Mask
 
 DAY_NS = 86_400 * 10**9
+SHEET_DAYS = 25_569  # from a spreadsheet's day 0 to 1970
 CLOCK = re.compile(r"(?:(\d{1,4}):)?(\d\d?):(\d\d(?:\.\d+)?)\s*([ap]m)?", re.IGNORECASE)
 YEAR_LAST = re.compile(r"(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d)\b,?")
 ZONED = re.compile(r":\d\d(?:\.\d+)?\s*(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$", re.IGNORECASE)
@@ -25,6 +26,8 @@ def parse(path: Path, cells: list[str], seconds: float | None = None, decimal: s
     """`seconds` is the unit of plain numbers, where the header gives one."""
     if ":" not in cells[0]:
         numbers = figures([SUFFIX.sub("", cell) for cell in cells], decimal)
+        if seconds is None and 40_000 < numbers[0] < 60_000 and np.ptp(numbers) < 1:  # a spreadsheet's days
+            return Times("local", [((numbers - SHEET_DAYS) * DAY_NS).round(-6).astype(np.int64)])
         # A count this large is from 1970, and its size tells its unit.
         since_1970 = next((unit for unit in (1, 1e-3, 1e-6, 1e-9) if 1e9 <= numbers[0] * unit < 5e9), None)
         unix = since_1970 is not None and seconds in (None, since_1970)
