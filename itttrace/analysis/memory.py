@@ -18,7 +18,8 @@ from itttrace.trace.spans import Ints, Mask
 GROWTH = "growth_bytes_per_inference"
 SIZES = ["added_bytes", "anonymous_bytes", "resident_bytes", "peak_bytes", GROWTH]
 BASES = ("measured", "interpolated", "too short to resolve")  # from the best to the worst
-EXACT_NS = 2_000_000  # a reading this close to the edge of a stage is a reading of that edge
+EXACT_NS = 20_000_000  # readings this close on both sides measure a stage; the probe may wait as long for a core
+LATE_NS = 2_000_000  # a reading this soon after the last inference still belongs to it
 MIN_READINGS = 4
 MIN_GROWTH = 1_000_000  # bytes in all; allocators move by less than this on their own
 GRID = 200  # points at which growth is fitted
@@ -107,8 +108,10 @@ def _setup(whole: Series, anonymous: Series | None, spans: pd.DataFrame) -> dict
     end = np.maximum.accumulate(end)
     start = np.maximum(start, np.concatenate([start[:1], end[:-1]]))  # occurrences that overlap count once
     edges = np.concatenate([start, end])
-    # Every edge has a reading near it if a window around the edge is not empty.
-    exact = (whole.time_ns.searchsorted(edges - EXACT_NS) < whole.time_ns.searchsorted(edges + EXACT_NS)).all()
+    exact = all(
+        (whole.time_ns.searchsorted(since) < whole.time_ns.searchsorted(since + EXACT_NS, "right")).all()
+        for since in (start - EXACT_NS, end)
+    )
     inside = _inside(whole, start, end)
     return {
         "added_bytes": (_at(whole, end) - _at(whole, start)).sum(),
@@ -129,8 +132,8 @@ def _steady(whole: Series, anonymous: Series | None, spans: pd.DataFrame, setup:
     stretches = spans.groupby(setup["start_ns"].to_numpy(np.int64).searchsorted(spans["start_ns"].to_numpy(np.int64)))
     start, end = stretches["start_ns"].min().to_numpy(np.int64), stretches["end_ns"].max().to_numpy(np.int64)
     # Nothing is interpolated from after the end, when the program may already be freeing its memory.
-    last = own.time_ns[(own.time_ns.searchsorted(end + EXACT_NS, "right") - 1).clip(min=0)]
-    if not (seen := (last > start) & (last <= end + EXACT_NS)).any():
+    last = own.time_ns[(own.time_ns.searchsorted(end + LATE_NS, "right") - 1).clip(min=0)]
+    if not (seen := (last > start) & (last <= end + LATE_NS)).any():
         return {"basis": BASES[2]}
     added = (_at(own, last[seen]) - _at(own, start[seen])).sum()
     longest = int(stretches.size().to_numpy().argmax())
