@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
-from fnmatch import fnmatchcase
 
 import pandas as pd
 
 from itttrace import units
 from itttrace.analysis import sample_owners
+from itttrace.analysis.selection import matcher
 from itttrace.errors import Error, Unavailable
 from itttrace.trace import Trace
 from itttrace.trace.samples import Frame
@@ -27,14 +26,14 @@ OVERHEAD = re.compile(
 def functions(trace: Trace, by: str | None = None, name: str | None = None) -> pd.DataFrame:
     """Self time of each function, or of each function in each stage, layer, task or thread, or of each module.
 
-    `name` is a glob for what `by` names, and otherwise for the function.
+    `name` selects among what `by` names, and otherwise among the functions.
     """
     samples, keys = _samples(trace, by, name)
     frames = pd.DataFrame(trace.profile.frames, columns=list(Frame._fields)).iloc[samples["frame"]]
     samples = samples.assign(function=frames["function"].to_numpy(), module=frames["module"].to_numpy())
     table = _totals(trace, samples, ["module"] if by == "module" else [*keys, "function", "module"])
     if name is not None and by in (None, "module"):
-        table = table[table[by or "function"].map(_matcher(name)).astype(bool)].reset_index(drop=True)
+        table = table[table[by or "function"].map(matcher(name)).astype(bool)].reset_index(drop=True)
     table["overhead"] = table["module"].map(lambda module: bool(OVERHEAD.fullmatch(module))).astype(bool)
     table["module"] = table["module"].mask(table["module"] == "")
     if own := table.loc[table["overhead"], "cpu_ns"].sum():
@@ -58,10 +57,11 @@ def stacks(trace: Trace, by: str | None = None, name: str | None = None) -> pd.D
     paths = {frame: _path(frames, frame) for frame in samples["frame"].unique().tolist()}
     if name is not None and by is None:
         samples = samples[
-            samples["frame"].isin([frame for frame, path in paths.items() if any(map(_matcher(name), path))])
+            samples["frame"].isin([frame for frame, path in paths.items() if any(map(matcher(name), path))])
         ]
     joined = {frame: ";".join(function.replace(";", ":") for function in path) for frame, path in paths.items()}
-    table = _totals(trace, samples.assign(stack=samples["frame"].map(joined))[samples["cpu_ns"] > 0], [*keys, "stack"])
+    table = _totals(trace, samples.assign(stack=samples["frame"].map(joined)), [*keys, "stack"])
+    table = table[table["cpu_ns"] > 0]
     table.attrs["brief"] = [*keys[-1:], "stack", "cpu_ns", "share"]
     return table
 
@@ -76,7 +76,7 @@ def _samples(trace: Trace, by: str | None, name: str | None) -> tuple[pd.DataFra
         raise Unavailable(f"{trace.run.path} has no sampled functions: {reason}")
     if by is None or by == "module":
         return samples, []
-    wanted = _matcher("*" if name is None else name)
+    wanted = matcher("*" if name is None else name)
     if by in samples:
         return samples[samples[by].map(wanted).astype(bool)], [by]
     if "time_ns" not in samples:
@@ -105,10 +105,6 @@ def _totals(trace: Trace, samples: pd.DataFrame, keys: list[str]) -> pd.DataFram
             f"{units.duration(profile.unlisted_ns)} is in functions that the summary leaves out."
         )
     return table
-
-
-def _matcher(glob: str) -> Callable[[str], bool]:
-    return lambda name: name == glob or fnmatchcase(name, glob)  # many names hold brackets
 
 
 def _path(frames: list[Frame], frame: int) -> list[str]:

@@ -7,7 +7,7 @@ import constructed_vtune
 import pytest
 
 import itttrace
-from itttrace import vtune_tool
+from itttrace import vocabulary, vtune_tool
 from support import EXAMPLE, cli, refusal, shared, traced
 
 
@@ -33,13 +33,22 @@ def test_a_run_ends_with_the_same_tables_and_the_sampled_functions(run, tmp_path
         assert sorted(map(str, theirs.table(table)[columns].to_numpy().tolist())) == sorted(
             map(str, ours.table(table)[columns].to_numpy().tolist())
         )
-    assert theirs.table("functions", by="layer", name="conv2/3x3")["function"].tolist() == ["kernel"]
+    assert theirs.table("functions", by="layer", name="*conv2/3x3")["function"].tolist() == ["kernel"]
 
 
 def test_arguments_folder_and_status_are_the_programs(run, tmp_path):
     done = cli(*run, "-q", "--vtune-collect", "threading", "arguments_and_status.py", 7, "-quiet", "a b", status=7)
     assert json.loads(done.stdout)[0] == ["7", "-quiet", "a b"]
     assert json.loads(done.stdout)[2].endswith("programs")
+
+
+def test_async_inferences_that_fit_two_models_are_given_to_neither(tmp_path):
+    probe, execution = vocabulary.PROBE_DOMAIN, ("ov::phases::cpu::inference", "SyncInferenceCPU::infer::Model{}")
+    tasks = [(1, 1, probe, "submit first #a.1", 10, 20), (1, 1, probe, "submit second #a.2", 30, 40)]
+    tasks += [(1, tid, execution[0], execution[1].format(tid), 100, 100 * tid) for tid in (2, 3)]
+    result = itttrace.load(constructed_vtune.write(tmp_path / "r", tasks))
+    assert result.table("inferences")["duration_ns"].isna().tolist() == [True, True]
+    assert any("cannot be tied to one model" in notice for notice in result.notices)
 
 
 def test_async_inferences_are_counted_once_and_never_given_to_the_wrong_model(vtune, tmp_path):

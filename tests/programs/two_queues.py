@@ -1,6 +1,4 @@
-"""Two models of different sizes with asynchronous requests in flight together. `--alike` gives both the same names."""
-
-import sys
+"""Two models of different sizes with asynchronous requests in flight together."""
 
 import numpy as np
 import openvino as ov
@@ -9,9 +7,7 @@ import openvino.opset13 as ops
 
 def compiled(name, size):
     data = ops.parameter([size, size], np.float32)
-    product = ops.matmul(
-        data, np.eye(size, dtype=np.float32), False, False, name="product" if "--alike" in sys.argv else name
-    )
+    product = ops.matmul(data, np.eye(size, dtype=np.float32), False, False, name=name)
     return ov.Core().compile_model(ov.Model([product], [data], name), "CPU")
 
 

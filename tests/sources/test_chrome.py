@@ -1,8 +1,10 @@
-"""The traces here are constructed after the writers in SEAPI and unitrace."""
+"""But for VizTracer's, the traces here are constructed after the writers in SEAPI and unitrace."""
 
 import gzip
 import json
 import shutil
+import subprocess
+import sys
 
 import constructed_vtune
 import pandas as pd
@@ -12,7 +14,7 @@ from hypothesis import strategies as st
 
 import itttrace
 from itttrace import sources
-from support import refusal
+from support import PROGRAMS, refusal
 
 SEAPI = """{
 "traceEvents": [
@@ -60,6 +62,15 @@ def test_seapis_events_become_spans_counters_and_metadata(saved, content):
     assert result.table("counters")[["name", "time_ns", "value"]].to_numpy().tolist() == [["queue", 4_000, 2]]
     assert result.table("metadata")["key"].tolist() == ["size"]
     assert not any("cut off" in notice for notice in result.notices)
+
+
+def test_a_real_trace_keeps_every_event_and_its_time(tmp_path):
+    command = [sys.executable, "-m", "viztracer", "-o", "trace.json.gz", PROGRAMS / "arguments_and_status.py", "0"]
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    events = json.loads(gzip.decompress((tmp_path / "trace.json.gz").read_bytes()))["traceEvents"]
+    durations = sorted(round(event["dur"] * 1000) for event in events if event["ph"] == "X")
+    assert len(durations) > 5
+    assert sorted(itttrace.load(tmp_path / "trace.json.gz").table("spans")["duration_ns"]) == durations
 
 
 def test_begins_and_ends_pair_in_time_order_and_keep_nanoseconds_since_1970(saved):

@@ -93,7 +93,7 @@ def test_a_result_opens_by_any_of_its_parts(part):
 def test_a_summary_is_printed_and_no_byte_changes(name, tmp_path):
     copy = writable_copy(name, tmp_path)
     before = contents(copy)
-    assert "VTune" in cli("report", copy).stdout
+    assert "function" in cli("report", copy).stdout
     assert contents(copy) == before
 
 
@@ -212,4 +212,4 @@ def test_xml_entities_are_not_expanded(tmp_path, entity):
     (result / "r.vtune").write_text(f"<!DOCTYPE root [<!ENTITY e {declared}>]><root><hostname>&e;</hostname></root>")
     trace = sources.read(result)
     assert (trace.run.machine, trace.run.span_count) == ({}, 3)
-    assert "DOCTYPE" in trace.notices[0]
+    assert any("DOCTYPE" in notice for notice in trace.notices)

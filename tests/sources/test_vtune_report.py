@@ -133,6 +133,17 @@ def test_a_report_by_task_and_function_joins_them(saved):
     assert table[["task", "cpu_ns"]].to_numpy().tolist() == [["infer", 2 * 10**9], ["load", 10**9]]
 
 
+def test_a_report_of_hardware_events_leaves_cpu_time_empty(saved):
+    table = saved("Function,Hardware Event Count:CPU_CLK_UNHALTED.THREAD\nf,3000\ng,1000\n").table("functions")
+    assert table["cpu_ns"].isna().all()
+    assert table[["clockticks", "share"]].to_numpy().tolist() == [[3000, 0.75], [1000, 0.25]]
+
+
+def test_a_spreadsheets_total_is_no_function(saved):
+    table = saved("Function,CPU Time,Module\nf,1.0,a.so\nTotal,2.0,a.so\nTotal,3.0,\n").table("functions")
+    assert table["cpu_ns"].sum() == 3 * 10**9
+
+
 def test_indentation_counts_before_and_after_the_opening_quote(saved):
     report = (
         'Function Stack,CPU Time:Total,CPU Time:Self\nTotal,100,0\n main,100,0\n  "f<a, b>",100,1\n"   g<a, b>",50,2\n'
@@ -164,6 +175,7 @@ def semicolons(content):
         (lambda content: f"Monday's run, CPU time\n\nwar:Column filter is ON.\n{content}\n\n$ exit", "utf-8"),
         (lambda content: f"\rvtune: Executing actions 75 % Generating a report{' ' * 30}{content}", "utf-8"),
         (lambda content: content.replace("\n", "\n\n"), "utf-8"),
+        (lambda content: f"\x1b[32m{content}\x1b[0m", "utf-8"),
     ],
 )
 def test_a_file_as_people_save_it_gives_the_same_figures(saved, name, change, encoding):
@@ -183,6 +195,11 @@ def test_a_row_that_is_cut_off_is_left_out_and_counted(saved, content):
     result = saved(content)
     assert result.table("functions")["function"].tolist() == ["f"]
     assert any("1 line cut off" in notice for notice in result.notices)
+
+
+def test_the_stacks_of_a_damaged_hotspot_do_not_go_to_its_neighbour(saved):
+    result = saved("Function,Function Stack,CPU Time\nf,,2.0\n,main,2.0\n,,\ng,,#VALUE!\n,main,1.0\n")
+    assert result.table("stacks")[["stack", "cpu_ns"]].to_numpy().tolist() == [["main;f", 2 * 10**9]]
 
 
 def test_decimal_commas_between_commas_are_refused(saved):

@@ -50,7 +50,8 @@ def read(path: Path) -> Trace:
         )
 
     settings = _statistics(folder)
-    runs = settings.get("total number of iterations", "")
+    printed = re.search(r"\bCount: +(\d+) iterations", text.read_text(path)) if "layerType:" in head else None
+    runs = printed[1] if printed else settings.get("total number of iterations", "")
     name, runtime = _matching_graph(graphs, layers)
     model = Model(
         key="benchmark_app",

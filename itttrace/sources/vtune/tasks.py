@@ -42,7 +42,8 @@ def owners(database: Database, keys: Ints, table: str) -> tuple[Ints, Ints]:
 
 
 def _read_threads(trace: Trace, database: Database) -> None:
-    query = """SELECT p.pid, IFNULL(p.name, ''), t.thread_id, IFNULL(t.name, '') FROM dd_thread t
+    process_name = database.column("dd_process", "name", "p")
+    query = f"""SELECT p.pid, IFNULL({process_name}, ''), t.thread_id, IFNULL(t.name, '') FROM dd_thread t
                JOIN dd_process p ON p.rowid = t.process
                WHERE p.pid IS NOT NULL AND t.thread_id IS NOT NULL ORDER BY p.rowid, t.rowid"""
     for pid, process, tid, thread in database.rows("dd_thread", query):

@@ -11,6 +11,7 @@ from itttrace.sources import text
 
 PROGRESS = re.compile(r"(?:vtune|amplxe): Executing actions +\d+ % (?:Generating a report *|.*?(?=vtune: |amplxe: |$))")
 MESSAGE = re.compile(r"\s*(?:vtune|amplxe): |war:")
+COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 RULER = re.compile(r" *-+(?: +-+)+ *")
 FIGURE = re.compile(r"([-+]?[\d.,][\d.,' \xa0\u202f]*(?:[eE][-+]?\d+)?) ?(s|ms|[uµ]s(?:ec)?|ns(?:ec)?|%)?")
 NANOSECONDS = {"s": 1e9, "m": 1e6, "u": 1e3, "µ": 1e3, "n": 1.0}  # by the first letter of the unit
@@ -67,7 +68,7 @@ class Grid:
 def clean(content: str) -> list[str]:
     """The lines without VTune's messages. A report's first line is glued to the last word of progress."""
     lines = []
-    for line in content.split("\n"):
+    for line in COLOUR.sub("", content).replace("\xa0", " ").split("\n"):
         rest = PROGRESS.sub("", line) if "Executing actions" in line else line
         if not MESSAGE.match(rest) and (rest == line or rest.strip()):
             lines.append(rest)

@@ -9,7 +9,7 @@ from itttrace.trace.samples import Profile
 
 FUNCTION = ("function", "source function")
 STACK = ("function stack", "source function stack")
-TASK = ("task type", "task", "task name")
+TASK = ("task type", "task", "task name", "host task")
 MEASURES = ("cpu_ns", "clockticks", "instructions")
 OTHERS = "[Others]"
 
@@ -75,7 +75,9 @@ def _table(grid: Grid, figures: tuple[str, ...]) -> pd.DataFrame:
         table[f"{name}_depth"] = [len(cell) - len(cell.lstrip()) for cell in cells]
     table["module"] = table["module"].replace(["[Unknown]", "N/A"], "")
     table["gap"] = [not row for row in grid.rows]
-    return table
+    # The root of a top-down report, or a sum that a spreadsheet added.
+    total = (table["function"] + table["stack"]).str.lower().eq("total") & (table["module"] == "")
+    return table[~total].copy()
 
 
 def _outermost(table: pd.DataFrame, depth: str) -> pd.DataFrame:
@@ -99,9 +101,6 @@ def _top_down(result: Profile, table: pd.DataFrame, measures: list[str]) -> pd.D
     for function, module, depth in zip(table["stack"], table["module"], table["stack_depth"], strict=True):
         while path and path[-1][0] >= depth:
             path.pop()
-        if not path and function == "Total" and not module:
-            frames.append(result.add("[Unknown]"))
-            continue
         frames.append(result.add(function, module, path[-1][1] if path else -1))
         path.append((depth, frames[-1]))
     return table.assign(frame=frames)[table[measures].any(axis=1)]
@@ -124,11 +123,14 @@ def _call_stacks(result: Profile, table: pd.DataFrame, measures: list[str]) -> p
     values = dict(zip(table.index, table[measures].to_numpy("int64"), strict=True))
     samples = []
     for (own, *_), *stacks in hotspots:
+        slack_ns = 500_000 * (len(stacks) + 1) * ("cpu_ns" in measures)  # text rounds to milliseconds
         rest = values[own] - sum(values[stack[0]] for stack in stacks)
-        # Text rounds to milliseconds. The first stack takes that error, so that the function's time stays VTune's.
-        rounding = bool(stacks) and "cpu_ns" in measures and abs(rest[0]) <= 500_000 * (len(stacks) + 1)
-        shares = [(stack, values[stack[0]] + rest * (rounding and stack is stacks[0])) for stack in stacks]
-        for stack, share in shares if rounding or (stacks and not rest.any()) else [*shares, ([], rest.clip(0))]:
+        while rest[0] < -slack_ns:  # these stacks belong to a hotspot whose own row was damaged
+            rest = rest + values[stacks.pop()[0]]
+        shares = [(stack, values[stack[0]]) for stack in stacks]
+        # The first stack takes the rounding error, so that the function's time stays VTune's. More has no known caller.
+        shares.append((stacks[0] if stacks and rest[0] <= slack_ns else [], rest))
+        for stack, share in shares:
             frame = -1
             for row in [*reversed(stack), own]:
                 function, module = names[row]
