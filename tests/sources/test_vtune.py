@@ -213,3 +213,37 @@ def test_xml_entities_are_not_expanded(tmp_path, entity):
     trace = sources.read(result)
     assert (trace.run.machine, trace.run.span_count) == ({}, 3)
     assert any("DOCTYPE" in notice for notice in trace.notices)
+
+
+def altered(result, script):
+    with closing(sqlite3.connect(result / "sqlite-db" / "dicer.db")) as database:
+        database.executescript(script)
+    return result
+
+
+def test_an_old_result_without_elapsed_time_has_its_frames_by_domain(tmp_path):
+    result = constructed_vtune.write(tmp_path / "r", samples=[(7, 8, 100, 900, ["app!main"])])
+    start, end = constructed_vtune.ticks(200), constructed_vtune.ticks(500)
+    altered(
+        result,
+        f"""DROP TABLE global_elapsed_time_data;
+            INSERT INTO dd_domain(rowid, name) VALUES (4, 'main$omp$parallel');
+            CREATE TABLE dd_frame AS SELECT 4 AS domain;
+            CREATE TABLE frame_data AS SELECT {start} AS start_tsc, {end} AS end_tsc, 1 AS attr""",
+    )
+    spans = itttrace.load(result).table("spans")
+    assert spans[["pid", "name", "start_ns", "duration_ns"]].to_numpy().tolist() == [[7, "main$omp$parallel", 100, 300]]
+    assert sources.read(result).run.duration_ns == 800
+
+
+def test_hardware_samples_inside_the_database_are_timed_by_the_frequency(tmp_path):
+    result = altered(
+        constructed_vtune.write(tmp_path / "r", samples=[(7, 8, 100, 900, ["app!main"])]),
+        """ALTER TABLE cpu_data RENAME TO pmu_data;
+           UPDATE pmu_data SET count = 6000;
+           UPDATE dd_sample SET event_type = 1;
+           CREATE TABLE dd_sample_event_type AS SELECT 'CPU_CLK_UNHALTED.THREAD' AS name;
+           CREATE TABLE dd_marker_info AS SELECT 2000000000 AS cpu_frequency""",
+    )
+    assert times(result) == {"main": 3000}
+    assert any("base frequency" in notice for notice in sources.read(result).notices)
