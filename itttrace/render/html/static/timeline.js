@@ -1,0 +1,178 @@
+// The timeline: which stretch of the run is in view, and how the reader moves it.
+
+class View {
+  constructor(end) {
+    Object.assign(this, { end, from: 0, to: end, width: 0 });
+  }
+  x = (time) => GUTTER + ((time - this.from) * (this.width - GUTTER)) / (this.to - this.from);
+  time = (x) => this.from + ((x - GUTTER) * (this.to - this.from)) / (this.width - GUTTER);
+
+  show(from, to) {
+    const length = clamp(to - from, 50, Math.max(this.end, 50));
+    this.from = Math.max(Math.min((from + to - length) / 2, this.end - length), 0);
+    this.to = this.from + length;
+  }
+
+  shade(pen, start, end, y, height, least = 1) {
+    if (end < this.from || start > this.to) return;
+    const left = Math.max(this.x(start), GUTTER);
+    pen.fillRect(left, y, Math.max(Math.min(this.x(end), this.width) - left, least), height);
+  }
+}
+
+class Timeline {
+  constructor(section, content) {
+    Object.assign(this, { section, content, view: new View(content.end), height: stack(content.tracks) });
+    [this.chart, this.scroller] = [$(".chart", section), $(".tracks", section)];
+    $("div", this.scroller).style.height = `${this.height}px`;
+    const moments = Object.entries({ "Whole run": [0, content.end], ...content.moments });
+    for (const [name, range] of moments) $(".moments", section).append(html("button", { onclick: () => this.frame(...range) }, name), " ");
+    $(".in", section).onclick = () => this.zoom(0.5);
+    $(".out", section).onclick = () => this.zoom(2);
+    this.followPointer();
+    this.followWheelAndKeys();
+    this.scroller.onscroll = () => this.draw();
+    new ResizeObserver(() => this.draw()).observe($("div", this.scroller));
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.draw());
+    for (const name of ["beforeprint", "afterprint"]) addEventListener(name, () => this.draw());
+    for (const [, , , rows] of content.labels) for (const row of rows) onTimeline.add(row);
+    listen("timeline", (row) => this.showLayer(row));
+    this.draw();
+  }
+
+  show(from, to) {
+    this.view.show(from, to);
+    this.draw();
+  }
+
+  frame(from, to, margin = 0.03) {
+    this.show(from - (to - from) * margin, to + (to - from) * margin);
+  }
+
+  zoom(factor, about = (this.view.from + this.view.to) / 2) {
+    this.show(about - (about - this.view.from) * factor, about + (this.view.to - about) * factor);
+  }
+
+  pan(pixels) {
+    const shift = this.view.time(pixels) - this.view.time(0);
+    this.show(this.view.from + shift, this.view.to + shift);
+  }
+
+  draw() {
+    const { view, content, scroller } = this, { scrollTop, clientHeight } = scroller;
+    const colours = Object.fromEntries(["ink", "muted", "line", "plain", "accent", "warning"].map((name) => [name, theme(name)]));
+    colours.band = `${colours.accent}38`;
+    view.width = Math.max(scroller.clientWidth, GUTTER + 50);
+    drawAxis(prepare($(".axis", this.chart), view.width, AXIS), view, content.windows, colours);
+    const pen = prepare($("canvas", scroller), view.width, clientHeight);
+    pen.fillStyle = colours.warning;
+    for (const [start, end] of content.paused) view.shade(pen, start, end, 0, clientHeight);
+    for (const track of content.tracks) {
+      const y = track.top - scrollTop;
+      if (y < clientHeight && y + track.height > 0) drawTrack(pen, view, track, y, content, colours);
+    }
+    const below = prepare($(".curves", this.chart), view.width, content.curves.length * CURVE);
+    content.curves.forEach((curve, at) => drawCurve(below, view, curve, at * CURVE, colours));
+    $("output", this.section).value = `${duration(view.to - view.from)} from ${view.from ? duration(view.from, 7) : "the start"}`;
+  }
+
+  /** What the pointer is on: a time, and a curve, or a track and perhaps a span. */
+  under({ clientX, clientY }) {
+    const x = clientX - this.scroller.getBoundingClientRect().left, time = this.view.time(x);
+    const inside = (element) => clientY - element.getBoundingClientRect().top;
+    const curve = this.content.curves[Math.floor(inside($(".curves", this.chart)) / CURVE)];
+    if (x < GUTTER || curve || inside(this.scroller) < 0) return { time, curve: x < GUTTER ? null : curve };
+    const y = inside(this.scroller) + this.scroller.scrollTop, track = this.content.tracks.findLast(({ top }) => top <= y);
+    return { time, track, span: track && spanAt(track, time, y - track.top, this.view.time(x + 2) - time) };
+  }
+
+  /** Models can have layers of the same name: the row is that of a model that was running then. */
+  rowOf(span) {
+    const rows = this.content.labels[span.label][3];
+    const running = (row) => (track) =>
+      track.model === layers.times.model[row] && track.lanes.some((lane) => lane.start[bisect(lane.end, span.end)] <= span.start);
+    return rows.length === 1 ? rows[0] : rows.find((row) => this.content.tracks.some(running(row)));
+  }
+
+  describe({ time, curve, track, span }) {
+    const within = (ranges) => ranges?.some(([start, end]) => start <= time && time <= end);
+    if (curve) return curveTooltip(curve, time);
+    if (!span && track && within(this.content.paused)) return ["Not recorded"];
+    if (!span) return within(track?.busy) && !within(this.content.windows) ? ["Short spans, left out of this report"] : null;
+    const [name, kind] = this.content.labels[span.label], row = this.rowOf(span);
+    const length = `${span.truncated ? "never ended: at least " : ""}${duration(span.end - span.start)}`;
+    return [name, track.model ?? kind, `${length}, at ${duration(span.start, 7)}`, row === undefined ? "" : layerSummary(row)];
+  }
+
+  /** Its run that is nearest to the typical inference. */
+  showLayer(row) {
+    const [from, to] = this.content.moments.Typical ?? [0, 0], distance = (time) => Math.max(from - time, time - to);
+    let best = null;
+    for (const track of this.content.tracks) {
+      for (const lane of track.lanes) {
+        lane.label.forEach((label, at) => {
+          if (!this.content.labels[label][3].includes(row) || (best && distance(lane.start[at]) >= distance(best.start))) return;
+          if (this.rowOf(spanOf(lane, at)) === row) best = { ...spanOf(lane, at), track };
+        });
+      }
+    }
+    if (!best) return;
+    this.scroller.scrollTop = best.track.top;
+    this.frame(best.start, best.end, 1);
+    this.section.scrollIntoView();
+  }
+
+  followPointer() {
+    let last = null, travelled = 0, clicked = null;
+    const { chart } = this;
+    chart.onpointerdown = (event) => {
+      if (event.target.tagName !== "CANVAS" || event.button) return;
+      [last, travelled] = [event, 0];
+      chart.setPointerCapture(event.pointerId);
+    };
+    chart.onpointermove = (event) => {
+      tooltip(event, last ? null : this.describe(this.under(event)));
+      if (!last) return;
+      travelled += Math.hypot(event.clientX - last.clientX, event.clientY - last.clientY);
+      this.scroller.scrollTop -= event.clientY - last.clientY;
+      this.pan(last.clientX - event.clientX);
+      last = event;
+    };
+    chart.onpointerup = chart.onpointercancel = () => (last = null);
+    chart.onpointerleave = (event) => tooltip(event);
+    chart.onclick = (event) => {
+      if (event.detail > 1) return; // the first click has already moved what was under the pointer
+      clicked = travelled < 4 ? this.under(event).span : null;
+      if (clicked) this.frame(clicked.start, clicked.end, 0.15);
+    };
+    chart.ondblclick = () => clicked && this.rowOf(clicked) !== undefined && announce("table", this.rowOf(clicked));
+  }
+
+  followWheelAndKeys() {
+    let scrolled = -Infinity;
+    addEventListener("wheel", (event) => {
+      if (!event.defaultPrevented && !this.chart.contains(event.target)) scrolled = event.timeStamp;
+    });
+    this.chart.addEventListener("wheel", (event) => {
+      const [across, down] = [event.deltaX, event.deltaY].map((delta) => delta * (event.deltaMode ? 30 : 1));
+      const sideways = event.shiftKey || Math.abs(across) > Math.abs(down), whole = this.view.to - this.view.from >= this.view.end;
+      // A reader who is scrolling past must not get caught here.
+      if (!event.ctrlKey && ((whole && down > 0) || event.timeStamp - scrolled < 250)) return;
+      event.preventDefault();
+      if (sideways) this.pan(across || down);
+      else this.zoom(Math.exp(clamp(down, -400, 400) / 300), clamp(this.under(event).time, this.view.from, this.view.to));
+      tooltip(event);
+    }, { passive: false });
+    const keys = {
+      ArrowLeft: () => this.pan(-100), ArrowRight: () => this.pan(100), Home: () => this.show(0, this.view.end),
+      "+": () => this.zoom(0.5), "=": () => this.zoom(0.5), "-": () => this.zoom(2),
+    };
+    this.chart.onkeydown = (event) => {
+      if (!keys[event.key] || event.ctrlKey || event.metaKey || event.altKey) return;
+      event.preventDefault();
+      keys[event.key]();
+    };
+  }
+}
+
+if ($("#timeline")) new Timeline($("#timeline"), data("timeline"));
