@@ -45,7 +45,7 @@ def with_cost(
             for rows, counts in _calls_of_rows(trace, load, layers.iloc[own], window):
                 values[:, own[rows]] = np.average(costs[:, kind[rows]], -1, counts).round()
                 varying[own[rows]] = np.count_nonzero(counts) > 1
-        notes += _unmatched(load.label, layers.iloc[own], values[0, own] == UNKNOWN)
+        notes += _unmatched(load, layers.iloc[own], values[0, own] == UNKNOWN)
     known = {name: pd.arrays.IntegerArray(column, column < 0) for name, column in zip(COUNTS, values, strict=True)}
     # A mean cost goes with the mean time; a fixed one with the median, which no slow call distorts.
     table = with_rates(layers.assign(**known), layers["p50_ns"].mask(varying).fillna(layers["mean_ns"]))
@@ -71,12 +71,14 @@ def _calls_of_rows(trace: Trace, load: Workload, rows: pd.DataFrame, window: Mas
             yield np.ones(len(rows), np.bool_) if phase is None else (rows["phase"] == phase).to_numpy(), counts
 
 
-def _unmatched(label: str, rows: pd.DataFrame, unknown: Mask) -> list[str]:
+def _unmatched(load: Workload, rows: pd.DataFrame, unknown: Mask) -> list[str]:
+    if any(op.bodies for op in load.graph.ops):  # the layers of a body count with their If or loop
+        unknown = unknown & rows["layer"].isin(list(load.model.runtime)).to_numpy()
     time = rows["self_ns"].to_numpy(float, na_value=0)
     if time[unknown].sum() <= 0.05 * time.sum():
         return []
     layers, share = units.plural(rows.loc[unknown, "layer"].nunique(), "layer"), time[unknown].sum() / time.sum()
     return [
-        f"No operation counts for {layers} of {label}, with {units.percent(share)} of the time shown: "
+        f"No operation counts for {layers} of {load.label}, with {units.percent(share)} of the time shown: "
         "they are not in its graph, or hold an operation of unknown cost."
     ]

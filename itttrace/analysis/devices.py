@@ -11,6 +11,7 @@ from itttrace.trace.facts import Model
 def preferred(model: Model) -> str:
     """The first device in a list of priorities, as in HETERO:GPU,CPU; "" where there is none to fall back from."""
     scheme, _, members = model.device.partition(":")
+    members = members or model.settings.get("MULTI_DEVICE_PRIORITIES", "")
     together = model.settings.get("PERFORMANCE_HINT") == "CUMULATIVE_THROUGHPUT"
     if scheme == "HETERO" or (scheme == "AUTO" and not together):
         return next((name for name in members.split(",") if not name.startswith("-")), "")

@@ -52,7 +52,7 @@ def ops(trace: Trace, model: str | None = None, name: str | None = None) -> pd.D
         own = _costs(load)
         notes += _add_fates(trace, load, own) + _notes(load)
         rows += own.values()
-    table = pd.DataFrame(rows, columns=list(OPS), dtype=object).astype(OPS)
+    table = _table(rows, OPS)
     if name is not None:
         table = _named(table, name)
     brief = ["op", "type", "output_shapes", "flops", "iops", "params", "weight_bytes", "live_bytes"]
@@ -93,9 +93,15 @@ def totals(
             }
         )
         notes += _notes(load)
-    table = pd.DataFrame(rows, columns=list(TOTALS), dtype=object).astype(TOTALS)
+    table = _table(rows, TOTALS)
     table.attrs = {"brief": [name for name in TOTALS if name not in ("shape", "ops", "unknown")], "notes": notes}
     return table
+
+
+def _table(rows: list[dict[str, Any]], columns: dict[str, Any]) -> pd.DataFrame:
+    if any(isinstance(value, int) and value >= 2**63 for row in rows for value in row.values()):
+        raise Error("at this input shape the counts pass 2^63: choose a smaller --shape")
+    return pd.DataFrame(rows, columns=list(columns), dtype=object).astype(columns)
 
 
 def _workloads(trace: Trace, model: str | None) -> tuple[list[Workload], list[str]]:

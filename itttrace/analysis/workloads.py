@@ -21,6 +21,8 @@ from itttrace.trace import Trace
 from itttrace.trace.facts import Model, RuntimeLayer, Shapes
 from itttrace.trace.spans import Ints, Mask
 
+NO_GRAPH = "the result holds no graph of {}; --model FILE supplies one"
+
 
 @dataclass(eq=False)
 class Workload:
@@ -69,7 +71,7 @@ class Workload:
 
 def graph_of(label: str, model: Model) -> Graph:
     if model.graph is None:
-        raise Unavailable(f"the result holds no graph of {label}: supply its file with --model FILE")
+        raise Unavailable(NO_GRAPH.format(label))
     return model_files.load(model.graph)
 
 
@@ -98,12 +100,13 @@ def workload(trace: Trace, label: str) -> Workload:
 
 def workloads(trace: Trace, labels: list[str]) -> tuple[list[Workload], list[str]]:
     """Of those models whose cost can be known, and a note on each other."""
-    found, notes = [], []
-    for label in labels:
+    bare = [label for label in labels if by_label(trace)[label].graph is None]
+    found, problems = [], [NO_GRAPH.format(", ".join(bare[:3]) + ", …" * (len(bare) > 3))] if bare else []
+    for label in (label for label in labels if label not in bare):
         try:
             load = workload(trace, label)
             _ = load.sizes
             found.append(load)
         except Error as error:
-            notes.append(f"No operation counts: {error}.")
-    return found, list(dict.fromkeys(notes))
+            problems.append(str(error))
+    return found, [f"No operation counts: {problem}." for problem in dict.fromkeys(problems)]

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from itttrace.trace import Trace
 
 RUNS = 50
-LAYERS = ["layer", "type", "MFLOPs", "gflops_per_s", "gbytes_per_s", "p50_ns", "share"]
+LAYERS = ["layer", "type", "MFLOPs", "gflops_per_s", "gbytes_per_s", "time_ns", "share"]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -73,6 +73,7 @@ def _report(trace: Trace, args: argparse.Namespace) -> None:
 
     calls, table = inferences(trace), layers(trace)
     table["MFLOPs"] = ((table["flops"] + table["iops"]) / 1e6).astype(float)
+    table["time_ns"] = table["p50_ns"].fillna(table["mean_ns"])  # counters have only a mean
     for label, own in calls.groupby("model", sort=False, observed=True):
         steady = own[1:] if len(own) > 1 else own
         elapsed_ns = (steady["start_ns"] + steady["duration_ns"]).max() - steady["start_ns"].min()

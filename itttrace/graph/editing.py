@@ -18,6 +18,7 @@ from itttrace.trace.facts import Shapes
 
 def reshaped(graph: Graph, shapes: Shapes) -> Any:
     """A copy of the model with these input shapes. One with a growing state has to stay dynamic."""
+    propagate(graph, shapes)  # which names the operation that a wrong shape breaks
     model = graph.model.clone()
     changed = {
         graph.model.get_parameter_index(graph.nodes[op]): list(shapes[name])
@@ -35,10 +36,12 @@ def reshaped(graph: Graph, shapes: Shapes) -> Any:
 def cut(whole: Graph, shapes: Shapes, first: Sequence[str], last: Sequence[str]) -> Any:
     """The operations from `first` to `last`, both included. Whatever else they read becomes an input."""
     graph = from_model(whole.model.clone())
-    sizes, role = propagate(graph, shapes), roles(graph)
     starts, ends = [_find(graph, name) for name in first], [_find(graph, name) for name in last]
     results = [op for op in graph.ops if op.type == "Result"]
     inside = _reach(ends or results, lambda op: (tensor.op for tensor in op.inputs))
+    # What lies beyond the end need not fit the shapes.
+    needed = [op for op in graph.ops if op in inside]
+    sizes, role = propagate(Graph(needed), shapes), roles(graph)
     if starts:
         inside &= _reach(starts, lambda op: (reader for reader in op.readers if reader.type != "ShapeOf"))
     if stray := [op.name for op in (*starts, *ends) if op not in inside]:
@@ -56,7 +59,7 @@ def cut(whole: Graph, shapes: Shapes, first: Sequence[str], last: Sequence[str])
     fixed = role.constant | role.shaping
     substitutes: dict[Tensor, Any] = {}
     parameters = []
-    kept = [op for op in graph.ops if op in fixed or (op in inside and op.type not in ("Parameter", "ReadValue"))]
+    kept = [op for op in needed if op in fixed or (op in inside and op.type not in ("Parameter", "ReadValue"))]
     computed = set(kept)
     for op in kept:
         for position, tensor in enumerate(op.inputs):
@@ -76,9 +79,11 @@ def cut(whole: Graph, shapes: Shapes, first: Sequence[str], last: Sequence[str])
     outputs = [tensor for op in ends for tensor in op.outputs if tensor.readers]
     outputs = outputs or [op.inputs[0] for op in results if op in inside]
     try:
-        return openvino().Model([port(tensor) for tensor in outputs], parameters, whole.model.get_friendly_name())
+        part = openvino().Model([port(tensor) for tensor in outputs], parameters, whole.model.get_friendly_name())
+        part.validate_nodes_and_infer_types()
     except RuntimeError as error:
         raise Error(f"that part of the model cannot stand alone: {reason(error)}") from None
+    return part
 
 
 def _find(graph: Graph, name: str) -> Op:

@@ -36,10 +36,10 @@ ELEMENTWISE = {
            GreaterEqual IsFinite IsInf IsNaN Less LessEqual Log LogicalAnd LogicalNot LogicalOr LogicalXor Maximum
            Minimum Mod Multiply Negative NotEqual Power Relu Round Select Sign Sin Sinh Sqrt Subtract Tan Tanh Xor""",
         2: "BatchNormInference Clamp PRelu SquaredDifference",
-        3: "GRN NormalizeL2 Sigmoid SoftPlus SoftSign",
+        3: "GRN NormalizeL2 RegionYolo Sigmoid SoftPlus SoftSign",
         4: "Elu HardSigmoid HSigmoid RMS Swish",
         5: "FakeConvert Gelu HSwish LogSoftmax Mish Selu Softmax",
-        7: "FakeQuantize GroupNormalization",
+        7: "FakeQuantize GroupNormalization I420toBGR I420toRGB NV12toBGR NV12toRGB",
     }.items()
     for kind in kinds.split()
 }

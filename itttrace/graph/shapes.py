@@ -70,6 +70,8 @@ def _parse(text: str) -> Shapes:
         sizes = re.split(r"\s*[,x×]\s*", listed.strip()) if listed.strip() else []
         if not all(re.fullmatch("[0-9]{1,10}", size) and int(size) <= MAX_DIMENSION for size in sizes):
             raise Error(f"cannot use the shape [{listed}]: each dimension must be a whole number below 2^31")
+        if sizes and int(sizes[0]) == 0:
+            raise Error(f"the shape [{listed}] is an empty batch: its first dimension must be at least 1")
         if name in shapes:
             raise Error(f"{text!r} gives {name or 'the inputs'} two shapes: name each input once")
         shapes[name] = tuple(map(int, sizes))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from functools import cache
+from graphlib import TopologicalSorter
 from typing import Any
 
 from lxml import etree
@@ -64,7 +65,7 @@ def _from_ir(net: Any, data: dict[str, str], shared: set[str]) -> dict[str, Op]:
     }
     ops: dict[str, Op] = {}
     tensors: dict[tuple[str, str], Tensor] = {}
-    for layer in net.iterfind("layers/layer"):
+    for layer in _producers_first(net):
         key, kind = layer.get("id"), IR_TYPES.get(layer.get("type"), layer.get("type"))
         parts = {part.tag: part for part in layer}
         raw = dict(parts["data"].attrib) if "data" in parts else {}
@@ -98,6 +99,19 @@ def _from_ir(net: Any, data: dict[str, str], shared: set[str]) -> dict[str, Op]:
             links = _links(port_map, "input", inputs, inner), _links(port_map, "output", outputs, inner)
             op.bodies.append(Body(list(inner.values()), *links))
     return ops
+
+
+def _producers_first(net: Any) -> list[Any]:
+    """OpenVINO writes the layers in that order, but reads them in any."""
+    layers = {layer.get("id"): layer for layer in net.iterfind("layers/layer")}
+    edges = [(edge.get("from-layer"), edge.get("to-layer")) for edge in net.iterfind("edges/edge")]
+    positions = {key: position for position, key in enumerate(layers)}
+    if all(positions[source] < positions[reader] for source, reader in edges):
+        return list(layers.values())
+    order: TopologicalSorter[str] = TopologicalSorter(dict.fromkeys(layers, ()))
+    for source, reader in edges:
+        order.add(reader, source)
+    return [layers[key] for key in order.static_order()]
 
 
 def _links(port_map: Any, end: str, ports: list[str], inner: dict[str, Op]) -> list[Link]:

@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 
+from itttrace import units
 from itttrace.errors import Error
-from itttrace.graph import editing, model_files, shapes
+from itttrace.graph import costs, editing, model_files, shapes
 from itttrace.graph.propagation import cached_length, propagate
 from itttrace.trace.facts import Shapes
 
@@ -34,12 +36,22 @@ def variants(job: Job) -> list[tuple[Any, Shapes]]:
     graph = model_files.load(Path(job.model))
     found = []
     for inputs in [shapes.resolve(graph, text) for text in job.shapes] or [shapes.resolve(graph, None)]:
-        propagate(graph, inputs)  # which names the operation that a wrong shape breaks
         part = job.first or job.last
         model = editing.cut(graph, inputs, job.first, job.last) if part else editing.reshaped(graph, inputs)
+        _check_memory(model, inputs)
         model.set_friendly_name(Path(job.model).stem)
         found.append((model, inputs))
     return found
+
+
+def _check_memory(model: Any, given: Shapes) -> None:
+    graph = model_files.from_model(model)
+    needed = costs.memory(graph, propagate(graph, given if model.is_dynamic() else {})).least
+    if needed > (present := psutil.virtual_memory().total):
+        raise Error(
+            f"at {shapes.spell_all(given)} the activations need {units.size(needed)}, "
+            f"and this machine has {units.size(present)}: choose a smaller --shape"
+        )
 
 
 def run(job: Job) -> None:

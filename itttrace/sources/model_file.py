@@ -19,6 +19,7 @@ from itttrace.trace import Run, Trace
 from itttrace.trace.facts import Model, RuntimeLayer
 from itttrace.vocabulary import LAYER_DOMAIN
 
+PAGED = "PagedAttentionExtension_#"
 SERIAL = re.compile(r"_(\d+)")  # OpenVINO numbers the nodes that it makes, through the life of the process
 
 
@@ -26,8 +27,9 @@ def read(path: Path, shape: str | None, device: str | None = None) -> Trace:
     """A trace of nothing but the model; compiled, though not run, if there is a `device`."""
     graph = model_files.load(path)
     model = Model("file", path.stem, graph=path, shapes=shapes.resolve(graph, shape))
-    propagate(graph, model.shapes or {})
-    if device is not None:
+    if device is None:
+        propagate(graph, model.shapes or {})
+    else:
         model_files.check_device(device)
         _compile(model, editing.reshaped(graph, model.shapes or {}), device)
     trace = Trace(Run(path, "model file"))
@@ -40,7 +42,7 @@ def attach(trace: Trace, path: str | PathLike[str], shape: str | None) -> None:
     path = Path(path)
     graph = model_files.load(path)
     model = trace.facts.supplied = Model("supplied", path.stem, graph=path)
-    # Without --shape, a dynamic model still has its weights and fates, and the calls may have recorded their shapes.
+    # Without --shape, the calls of an imported dynamic model may still have recorded theirs.
     if shape is not None or all(op.outputs[0].static for op in graph.inputs.values()):
         model.shapes = shapes.resolve(graph, shape)
         propagate(graph, model.shapes)
@@ -75,7 +77,11 @@ def _compile(model: Model, source: object, device: str) -> None:
             model_files.openvino().serialize(compiled.get_runtime_model(), str(Path(folder, "runtime.xml")))
         except RuntimeError:  # an NPU has no runtime graph
             return
-        model.runtime = runtime_graph.read(Path(folder, "runtime.xml"))
+        layers = runtime_graph.read(Path(folder, "runtime.xml"))
+    # A dynamic layer chooses its kernel only when it first runs.
+    model.runtime = {
+        name: replace(layer, kernel="") if layer.kernel.startswith("undef") else layer for name, layer in layers.items()
+    }
 
 
 def _renumbered(runtime: dict[str, RuntimeLayer], traced: set[str]) -> dict[str, RuntimeLayer]:
@@ -83,6 +89,10 @@ def _renumbered(runtime: dict[str, RuntimeLayer], traced: set[str]) -> dict[str,
     if traced <= runtime.keys():
         return runtime
     ours = _by_pattern(name for name, layer in runtime.items() if layer.type != "Const")
+    # GenAI turns each attention into a paged one before it compiles.
+    if PAGED in _by_pattern(traced) and not ours[PAGED]:
+        ours[PAGED] = [name for name, layer in runtime.items() if layer.type == "ScaledDotProductAttention"]
+        runtime = runtime | {name: replace(runtime[name], type="PagedAttention", kernel="") for name in ours[PAGED]}
     names: dict[str, str] = {}
     for pattern, theirs in _by_pattern(traced).items():
         if len(theirs) == len(ours[pattern]):

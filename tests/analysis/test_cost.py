@@ -4,10 +4,11 @@ import subprocess
 import sys
 
 import numpy as np
+import openvino as ov
 import openvino.opset13 as op
 import pandas as pd
 import pytest
-from networks import conv, data, quantize, saved, totals, weights
+from networks import control_flow, conv, data, quantize, saved, totals, weights
 
 import itttrace
 from support import EXAMPLE, cli, onnx_topology, traced
@@ -103,3 +104,16 @@ def test_an_embedding_reads_only_the_rows_that_it_picks(tmp_path):
     path = saved(tmp_path, op.gather(weights(1000, 16), data(5, dtype=np.int32), 0, name="embedding"))
     layers = traced(tmp_path, EXAMPLE, path, "--runs", 2).table("layers").set_index("layer")
     assert layers.loc["embedding", "weight_bytes"] == 5 * 16 * 4
+
+
+def test_a_window_has_the_cost_of_its_own_calls(lengths):
+    result = itttrace.load(lengths)
+    last = result.table("inferences")["start_ns"].iloc[-1]
+    assert result.table("layers", start_ns=last).set_index("layer").loc["scores", "flops"] == 2 * 32 * 40 * 40
+
+
+def test_the_layers_of_a_body_count_with_their_if_or_loop(tmp_path):
+    ov.save_model(control_flow(batch=2), tmp_path / "net.xml")
+    layers = traced(tmp_path, EXAMPLE, tmp_path / "net.xml", "--runs", 2).table("layers")
+    assert layers["flops"].sum() == totals(tmp_path / "net.xml")["flops"]
+    assert layers.attrs["notes"] == []

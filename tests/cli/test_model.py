@@ -28,6 +28,7 @@ def test_json_is_one_table_at_another_shape_too(tmp_path):
     path = saved(tmp_path, conv(data(1, 3, 8, 8), weights(4, 3, 3, 3), name="conv"))
     (row,) = json.loads(cli("model", path, "--shape", "x[2,3,10,10]", "--format", "json").stdout)
     assert (row["macs"], row["output_shapes"], row["inputs"], row["fate"]) == (800 * 27, "[2,4,10,10]", '["x"]', None)
+    assert "smaller --shape" in refusal("model", path, "--shape", "[2000000000,3,2000000000,9]")
 
 
 def test_a_dynamic_model_names_its_inputs(tmp_path):
@@ -43,6 +44,7 @@ def test_a_dynamic_model_names_its_inputs(tmp_path):
         (["--shape", "[1,5,8,8]"], "Convolution 'conv' gets [1,5,8,8]"),
         (["--shape", "[1,3,9,9]"], "Reshape 'flat'"),
         (["--shape", "[1,3,-1,8]"], "whole number"),
+        (["--shape", "[0,3,8,8]"], "at least 1"),
         (["-d", "CUP"], "no device 'CUP' here: choose from CPU"),
         (["-d", "HETRO:CPU"], "the nearest are HETERO"),
         (["--name", "poll"], "the nearest are pool"),

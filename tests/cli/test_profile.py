@@ -23,7 +23,7 @@ def profiled(directory, model, *arguments):
 
 def test_it_prints_each_layers_cost_and_leaves_an_ordinary_result(net, tmp_path):
     lines = cli("profile", net, "-n", 7, "--threads", 1, cwd=tmp_path).stdout.splitlines()
-    assert all(heading in lines[1] for heading in ("layer", "MFLOPs", "GB/s", "p50"))
+    assert all(heading in lines[1] for heading in ("layer", "MFLOPs", "GB/s", "time"))
     assert next(line for line in lines if line.startswith("conv2 ")).split()[2] == f"{2 * 8192 * 72 / 1e6:.2f}"
     (result,) = (tmp_path / "itttrace-results").iterdir()
     assert len(itttrace.load(result).table("inferences")) == 7
@@ -50,6 +50,12 @@ def test_a_cut_through_a_transformer_keeps_the_shapes_that_it_computes(tmp_path)
     cut = ["--from", "/encoder/layer.1/output/LayerNorm/Add_1", "--to", f"{block}output/Add"]
     macs = profiled(tmp_path, minilm(), "--shape", "[1,16]", *cut).table("totals").loc[0, "macs"]
     assert macs == 16 * 384 * (4 * 384 + 2 * 1536 + 2 * 16)
+
+
+def test_what_lies_beyond_a_cut_need_not_fit_the_shape(tmp_path):
+    flat = op.reshape(conv(data(1, 3, 8, 8), weights(4, 3, 3, 3), name="conv"), [1, 256], False)
+    result = profiled(tmp_path, saved(tmp_path, flat), "--shape", "[1,3,20,20]", "--to", "conv")
+    assert result.table("totals").loc[0, "macs"] == 4 * 400 * 27
 
 
 def test_several_shapes_give_time_and_memory_against_size(net, tmp_path):
@@ -80,6 +86,7 @@ def test_a_language_model_decodes_against_a_cache_of_the_masks_length(tmp_path):
         (["--from", "rleu1"], "the nearest are relu1"),
         (["--from", "conv4", "--to", "conv1"], "no path leads from conv4 to conv1"),
         (["--shape", "[1,4,32,32]"], "conv1"),
+        (["--shape", "[9999,3,9999,9999]"], "choose a smaller --shape"),
         (["-d", "TPU"], "choose from CPU"),
         (["-n", "0"], "whole number"),
     ],

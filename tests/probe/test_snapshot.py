@@ -1,5 +1,6 @@
 import subprocess
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import openvino as ov
@@ -67,6 +68,14 @@ def test_no_weight_reaches_a_snapshot_however_small(tmp_path, how):
     text = taken(saved(tmp_path, op.convert(scores, np.int32)), how).read_text()
     assert np.int64([2, 3]).tobytes().hex() in text
     assert not any(secret.tobytes().hex()[:8] in text for secret in SECRETS)
+
+
+def test_an_ir_may_list_its_layers_in_any_order(tmp_path):
+    path = saved(tmp_path, op.relu(conv(data(1, 2, 4, 4), weights(2, 2, 3, 3))))
+    tree = ElementTree.parse(path)
+    tree.find("layers")[:] = reversed(tree.find("layers"))
+    tree.write(path)
+    assert counted(taken(path, "path"), None) == counted(path, None)
 
 
 def test_the_model_is_left_as_it_was(tmp_path):
