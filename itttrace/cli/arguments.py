@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import math
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ import itttrace
 from itttrace.errors import Error
 from itttrace.render.files import replacing
 from itttrace.render.names import printable
+from itttrace.render.progress import progress
 
 if TYPE_CHECKING:
     from itttrace.result import Result
@@ -32,14 +34,9 @@ def add_result(parser: argparse.ArgumentParser) -> None:
 
 
 def load(args: argparse.Namespace) -> Result:
-    return itttrace.load(
-        args.result,
-        model=args.model,
-        shape=args.shape,
-        power_log=args.power_log,
-        power_offset=args.power_offset,
-        power_timezone=args.power_timezone,
-    )
+    additions = ("model", "shape", "power_log", "power_offset", "power_timezone")
+    with progress("Reading"):
+        return itttrace.load(args.result, **{name: getattr(args, name) for name in additions})
 
 
 def add_output(parser: argparse.ArgumentParser, formats: Sequence[str] = TABLE_FORMATS) -> None:
@@ -64,6 +61,16 @@ def output(args: argparse.Namespace) -> Iterator[TextIO]:
     else:
         with replacing(args.output) as path, path.open("w", encoding="utf-8", errors="replace", newline="") as file:
             yield file
+
+
+def moment(text: str) -> int:
+    try:
+        seconds = float(text[:-2]) / 1e3 if text.endswith("ms") else float(text.removesuffix("s"))
+    except ValueError:
+        seconds = math.nan
+    if not 0 <= seconds < 1e9:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a moment of the run, such as 1.5 or 200ms")
+    return round(seconds * 1e9)
 
 
 def warn(notices: Sequence[str]) -> None:

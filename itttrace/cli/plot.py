@@ -7,7 +7,7 @@ from pathlib import Path
 
 import itttrace
 from itttrace.cli import arguments
-from itttrace.cli.report import _nanoseconds
+from itttrace.cli.arguments import moment
 from itttrace.errors import Error
 from itttrace.render import plots
 from itttrace.render.progress import progress
@@ -33,8 +33,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--of", metavar="MODEL", help="only this model")
     add("--index", type=int, metavar="N", help="which inference: 0 is the first, -1 the last (default: the median)")
     add("--top", type=_rows, metavar="N", help="how many layers or types to name")
-    add("--since", type=_nanoseconds, metavar="SECONDS", help="only from this moment of the run")
-    add("--until", type=_nanoseconds, metavar="SECONDS", help="only up to this moment")
+    add("--since", type=moment, metavar="SECONDS", help="only from this moment of the run")
+    add("--until", type=moment, metavar="SECONDS", help="only up to this moment")
     add("--base", metavar="RESULT", help="the earlier result, to compare with")
 
 
