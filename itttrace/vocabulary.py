@@ -17,7 +17,7 @@ EXECUTION_DOMAINS = {
     "ov::phases::gpu::inference": "GPU",
     "ov::phases::npu::inference": "NPU",
 }
-PIPELINE = ("ov::phases::inference", "Inference::pipeline")  # under HETERO, the outer one never ends
+PIPELINE = ("ov::phases::inference", "Inference::pipeline")
 
 PHASE_DOMAINS = ("ov::phases", "ov")
 PHASES = {"read model": "read", "compile model": "compile", "import model": "import"}  # letter case varies

@@ -17,15 +17,15 @@ from itttrace.trace.spans import Kind
 # Part: what it means. The last two appear only where they are not 0.
 PARTS = {
     "startup": "start-up and imports",
-    "read": "reading and converting models",
-    "compile": "compiling and importing models",
-    "layers": "in layers",
-    "outside_layers": "in infer calls, outside any layer",
+    "read": "reading models",
+    "compile": "compiling",
+    "layers": "layers",
+    "outside_layers": "infer calls, outside any layer",
     "waiting": "waiting for inferences on other threads",
     "user_tasks": "your own ITT tasks",
     "itttrace": "itttrace's own work",
     "other": "the rest",
-    "inference": "in infer calls (layers not recorded)",
+    "inference": "infer calls, layers not recorded",
     "not_recorded": "not recorded",
 }
 

@@ -133,7 +133,7 @@ def _outer_tasks(trace: Trace, layers: Mask) -> dict[int, str]:
 
 
 def _inferences(times: Ints, start: Ints, end: Ints, call: Ints) -> Ints:
-    """The call of the execution that each time lies in, or -1. There are far fewer executions, so they are looked up."""
+    """The call of the execution that each time lies in, or -1. Executions are far fewer, so they are looked up."""
     near = slice(
         max(int(np.searchsorted(start, times[0], "right")) - 1, 0), int(np.searchsorted(start, times[-1], "right"))
     )

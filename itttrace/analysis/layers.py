@@ -20,7 +20,7 @@ from itttrace.trace import Trace, once
 from itttrace.trace.facts import Model, RuntimeLayer
 
 TIMES = ["count", "total_ns", "self_ns", "first_ns", "p50_ns", "p99_ns"]
-SPLITS, GROUPS = ("shape", "phase"), ("type", "module", "precision", "kernel", "device")
+SPLITS, GROUPS = ("shape", "phase"), ("type", "module", "submodule", "precision", "kernel", "device")
 SUMMED = ("flops", "iops", "weight_bytes", "input_bytes", "output_bytes")
 
 
@@ -33,7 +33,7 @@ def layers(
     end_ns: int | None = None,
 ) -> pd.DataFrame:
     """`by` is a split, a group, or both, as in "phase,type". The window picks inferences by their start."""
-    from itttrace.analysis.cost import with_cost
+    from itttrace.analysis.cost import with_cost, with_rates
 
     if not any(facts.counters for facts in trace.facts.models.values()):
         require_spans(trace, "layers")
@@ -45,14 +45,15 @@ def layers(
     table = timings(trace) if whole else _timings(trace, splits[0] if splits else None, start_ns, end_ns)
     table = by_model(trace, table, model)
     if name is not None:
-        wanted = matcher(name)
-        table = table[(table["layer"].map(wanted) | table["layer"].map(module_path).map(wanted)).astype(bool)]
-    table = with_cost(trace, table.reset_index(drop=True))
+        wanted, within = matcher(name), matcher(f"*.{name}.*")
+        table = table[table["layer"].map(lambda layer: wanted(layer) or within(f".{module_path(layer)}.")).astype(bool)]
+    table = with_cost(trace, table.reset_index(drop=True), start_ns, end_ns)
     notes = table.attrs.get("notes", [])
     if (table["source"] == "counters").any():
         notes = [*notes, "Times from OpenVINO's counters are running means in whole microseconds: they have no spread."]
     if groups:
         table = grouped(table, [*splits, *groups])
+        table = with_rates(table, table["mean_ns"])
     several = ["model"] * (table["model"].nunique() > 1)
     figures = (
         ["layers", "mean_ns"]
@@ -70,7 +71,9 @@ def timings(trace: Trace, by_shape: bool = False) -> pd.DataFrame:
 
 def grouped(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     """A row for each model and value of the keys. Its time is the self time of its layers, so the rows add up."""
-    table = table.assign(module=table["layer"].map(module_path), total_ns=table["self_ns"])
+    paths = table["layer"].map(module_path)
+    blocks = paths.map(lambda path: re.sub(r"(\*\.[^.]+)\..*", r"\1", path))  # layers.*.mlp of layers.*.mlp.up_proj
+    table = table.assign(module=blocks, submodule=paths, total_ns=table["self_ns"])
     groups = table.groupby(["model", *keys], sort=False)
     sums = groups[["total_ns", "self_ns", "share", *(name for name in SUMMED if name in table)]].sum(min_count=1)
     sums.insert(0, "layers", groups.size())

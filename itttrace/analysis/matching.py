@@ -83,7 +83,8 @@ def _in_turn(
         keys = [owners[pid, name]] if (pid, name) in owners else models[pid]
         candidates = [key for key in keys if queue(pid, key, name).has_call(start, start if truncated else end)]
         if len(candidates) == 1:
-            found.append(queue(pid, candidates[0], name).take())
+            # Where HETERO's parts all have one name, there is no telling which is a call's last.
+            found.append(queue(pid, candidates[0], name).take(candidates[0] in split and not _telling((pid, name))))
             if _telling((pid, name)):
                 owners[pid, name] = candidates[0]
         elif candidates:
@@ -111,5 +112,5 @@ class _Queue:
             self.too_short.append(heapq.heappop(self.heap))
         return bool(self.heap)
 
-    def take(self) -> int:
-        return heapq.heappop(self.heap)[1]
+    def take(self, keep: bool) -> int:
+        return (self.heap[0] if keep else heapq.heappop(self.heap))[1]

@@ -32,7 +32,7 @@ class Quantiles:
         self.count += len(packed)
 
     def at(self, keys: int, *shares: float) -> list[NDArray[np.float64]]:
-        """For each share, an array with a figure for each key, interpolated as NumPy does. NaN for a key without values."""
+        """For each share, a figure for each key, interpolated as NumPy does. NaN for a key without values."""
         packed = self.packed[: self.count]
         packed.sort()
         edges = np.searchsorted(packed, np.arange(keys + 1) << VALUE_BITS)

@@ -67,7 +67,9 @@ def hotspots(
         require_spans(trace, "hotspots")
         table = _task_totals(trace, start_ns, end_ns)
     time = table["self_ns" if table["self_ns"].notna().all() else "total_ns"].astype(float)
-    table = table.assign(share=time / (time.sum() or np.nan)).iloc[np.argsort(-time.to_numpy(), kind="stable")]
+    table = table.assign(share=time / (time.sum() + trace.profile.unlisted_tasks_ns or np.nan)).iloc[
+        np.argsort(-time.to_numpy(), kind="stable")
+    ]
     return table[table["name"].map(matcher(name or "*")).astype(bool)].reset_index(drop=True)
 
 

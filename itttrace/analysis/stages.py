@@ -72,7 +72,7 @@ def _occurrences(trace: Trace) -> pd.DataFrame:
 
 
 def _figures(spans: pd.DataFrame) -> tuple[float | None, ...]:
-    """Percentiles and the rate are of those that ran to their end. The rate is over the time in which any was running."""
+    """Percentiles and the rate are of those that ran to their end. The rate is over the time that any was running."""
     start, end, failed, truncated = (spans[name].to_numpy() for name in ("start", "end", "failed", "truncated"))
     timed = end != UNKNOWN
     whole = timed & ~failed & ~truncated

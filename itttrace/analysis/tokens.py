@@ -11,7 +11,7 @@ from itttrace.trace import Trace
 
 
 def tokens(trace: Trace, model: str | None = None) -> pd.DataFrame:
-    """A token is there when its inference ends. The first has taken since `generate` began, the others since the last."""
+    """A token is there when its inference ends. The first counts from the start of `generate`."""
     found = attribution(trace)
     calls = found.calls[(found.calls["generation"] >= 0) & (found.calls["end"] != UNKNOWN)]
     calls = calls[~calls["failed"] & ~calls["truncated"]]

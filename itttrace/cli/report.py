@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import argparse
-import math
+from typing import TYPE_CHECKING
 
 from itttrace import units
 from itttrace.analysis import TABLES
 from itttrace.cli import arguments
 from itttrace.errors import Error
+from itttrace.render.progress import progress
+
+if TYPE_CHECKING:
+    from itttrace.trace import Trace
 
 FORMATS = (*arguments.TABLE_FORMATS, "html")
 OPTIONS = {"by": "--by", "model": "--of", "name": "--name", "start_ns": "--since", "end_ns": "--until"}
@@ -22,8 +26,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--by", metavar="KEY", help="split or group the rows: shape, phase, type, module, ...")
     add("--of", metavar="MODEL", help="only this model")
     add("--name", metavar="GLOB", help="only rows with such a name")
-    add("--since", type=_nanoseconds, metavar="SECONDS", help="only from this moment of the run")
-    add("--until", type=_nanoseconds, metavar="SECONDS", help="only up to this moment")
+    add("--since", type=arguments.moment, metavar="SECONDS", help="only from this moment of the run")
+    add("--until", type=arguments.moment, metavar="SECONDS", help="only up to this moment")
     add("--top", type=_rows, metavar="N", help="rows in text and Markdown; 0 is all (default: 20)")
     add("--unit", choices=[prefix for prefix in units.PREFIXES if prefix], help="fix the prefix of counts and sizes")
 
@@ -35,36 +39,36 @@ def main(args: argparse.Namespace) -> int:
         raise Error("the HTML report holds the whole result: leave out --table and its options")
     name = args.table or ("layers" if options else "stages" if form in ("csv", "json") else None)
     result = arguments.load(args)
-    from itttrace.render import summary, tables
-
     if name is None:
-        with arguments.output(args) as file:
-            if form == "html":
-                from itttrace.render import html
-
-                file.write(html.page(result._trace))
-            elif form == "markdown":
-                file.write(summary.markdown(result._trace))
-            else:
-                summary.write(result._trace, file)
+        _whole(result._trace, form, args)
         return 0
+    from itttrace.render import tables
+
     if refused := [flag for option, flag in OPTIONS.items() if option in options.keys() - result._options(name)]:
         raise Error(f"the table {name} does not take {refused[0]}")
-    table = result.table(name, **options)
+    with progress("Analysing", result._trace):
+        table, notices = result.table(name, **options), result.notices
     with arguments.output(args) as file:
         tables.write(table, form, file, args.top, args.unit)
-    arguments.warn([*(table.attrs.get("notes", ()) if form in ("csv", "json") else ()), *result.notices])
+    arguments.warn([*(table.attrs.get("notes", ()) if form in ("csv", "json") else ()), *notices])
     return 0
 
 
-def _nanoseconds(text: str) -> int:
-    try:
-        seconds = float(text[:-2]) / 1e3 if text.endswith("ms") else float(text.removesuffix("s"))
-    except ValueError:
-        seconds = math.nan
-    if not 0 <= seconds < 1e9:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a moment of the run, such as 1.5 or 200ms")
-    return round(seconds * 1e9)
+def _whole(trace: Trace, form: str, args: argparse.Namespace) -> None:
+    from itttrace.render import summary
+
+    if form == "html":
+        from itttrace.render import html
+
+        with progress("Writing the report", trace):
+            page = html.page(trace)
+        with arguments.output(args) as file:
+            file.write(page)
+        return
+    with progress("Analysing", trace):
+        digest = summary.digest(trace)
+    with arguments.output(args) as file:
+        (summary.write_markdown if form == "markdown" else summary.write)(digest, file)
 
 
 def _rows(text: str) -> int:

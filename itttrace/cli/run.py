@@ -69,8 +69,11 @@ def _summarise(directory: str, quiet: bool) -> None:
         return
     from itttrace import sources
     from itttrace.render import summary
+    from itttrace.render.progress import progress
 
-    summary.write(sources.read(directory), sys.stderr)
+    with progress("Analysing"):
+        digest = summary.digest(sources.read(directory))
+    summary.write(digest, sys.stderr)
 
 
 def _program(args: argparse.Namespace) -> tuple[list[str], str]:

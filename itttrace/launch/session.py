@@ -82,6 +82,7 @@ def _attend(child: Child, manifest: Manifest, samples: str, origin_ns: int, opti
     """Stay with the program to its end. A full disk costs us facts, and the program nothing."""
     from pathlib import Path
 
+    from itttrace.launch import calibration
     from itttrace.launch.sampler import DEFAULT_INTERVAL_S, Sampler
 
     interval = DEFAULT_INTERVAL_S if options.sample_interval is None else options.sample_interval
@@ -89,7 +90,7 @@ def _attend(child: Child, manifest: Manifest, samples: str, origin_ns: int, opti
     if sampler:
         sampler.start(child.pid)
     with suppress(OSError):
-        manifest.write(pid=child.pid, machine=machine())
+        manifest.write(pid=child.pid, machine=machine(), calibration=calibration.stored())
     status = child.wait()
     duration_ns = time.monotonic_ns() - origin_ns
     if sampler:

@@ -13,7 +13,22 @@ from typing import Any
 from . import journal
 
 TAG = "_itttrace"  # the attribute under which OpenVINO's objects carry our state
-SETTINGS = ["PERFORMANCE_HINT", "PERFORMANCE_HINT_NUM_REQUESTS", "EXECUTION_MODE_HINT", "INFERENCE_PRECISION_HINT", "NUM_STREAMS", "INFERENCE_NUM_THREADS", "OPTIMAL_NUMBER_OF_INFER_REQUESTS", "ENABLE_CPU_PINNING", "ENABLE_HYPER_THREADING", "SCHEDULING_CORE_TYPE", "KV_CACHE_PRECISION", "DYNAMIC_QUANTIZATION_GROUP_SIZE", "PERF_COUNT"]
+SETTINGS = (
+    "PERFORMANCE_HINT",
+    "PERFORMANCE_HINT_NUM_REQUESTS",
+    "EXECUTION_MODE_HINT",
+    "INFERENCE_PRECISION_HINT",
+    "NUM_STREAMS",
+    "INFERENCE_NUM_THREADS",
+    "OPTIMAL_NUMBER_OF_INFER_REQUESTS",
+    "ENABLE_CPU_PINNING",
+    "ENABLE_HYPER_THREADING",
+    "SCHEDULING_CORE_TYPE",
+    "KV_CACHE_PRECISION",
+    "DYNAMIC_QUANTIZATION_GROUP_SIZE",
+    "MULTI_DEVICE_PRIORITIES",
+    "PERF_COUNT",
+)
 
 # Each span of time in which a thread compiled a model or made its first request: (tid, start, end, model).
 # The name of the model's execution task is made in one of them, and that is all that ties the two together.

@@ -13,7 +13,7 @@ from . import counters, hook, inference, journal, snapshot
 from .compiled import TAG, Compiled
 from .tasks import Arguments, Keywords, Task, attach, own, traced, working
 
-GENERIC_NAME = re.compile(r"(Model\d+|main_graph|torch[-_]jit(-export)?|tf2onnx|TensorFlow_Frontend_IR)?")
+GENERIC_NAME = re.compile(r"(Model\d+|main_graph|torch[-_]jit(-export)?|tf2onnx|\w+_Frontend_IR)?")
 
 _read_names: dict[str, str] = {}  # OpenVINO's unique name of a model that was read: what we call it
 

@@ -1,9 +1,10 @@
-"""The one-screen summary that ends a run. `sections` is its content, for any format."""
+"""The one-screen summary that ends a run, which as Markdown is the short report for a pull request."""
 
 from __future__ import annotations
 
 import shlex
 import signal
+import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,10 +13,11 @@ from typing import TextIO
 import pandas as pd
 from rich.text import Text
 
-from itttrace import units
+from itttrace import units, vocabulary
 from itttrace.analysis import energy, memory, placement
 from itttrace.analysis.attribution import attribution
 from itttrace.analysis.budget import PARTS, budget
+from itttrace.analysis.findings import findings
 from itttrace.analysis.functions import functions
 from itttrace.analysis.layers import grouped, timings
 from itttrace.analysis.notices import notices, overhead
@@ -29,6 +31,7 @@ from itttrace.trace import Trace
 
 TOP = 5
 MOST_STAGES = 10
+MOST_FINDINGS = 2
 
 
 @dataclass
@@ -38,73 +41,84 @@ class Section:
     lines: list[str] = field(default_factory=list)
 
 
-def write(trace: Trace, file: TextIO) -> None:
+@dataclass
+class Digest:
+    headline: str
+    sections: list[Section]
+    path: str
+    next_steps: list[tuple[str, str]]  # a command, and what it is for
+
+
+def digest(trace: Trace) -> Digest:
+    """Whichever sections the input can supply."""
+    parts: list[Callable[[Trace], Section | None]] = [_stages, _layers, _tasks, _functions, _findings, _also, _notices]
+    sections = []
+    for part in parts:
+        with suppress(Unavailable):
+            if (section := part(trace)) and (section.table is not None or section.lines):
+                sections.append(section)
+    path = printable(shlex.quote(str(trace.run.path)))
+    return Digest(headline(trace), sections, path, list(_next_steps(trace, path)))
+
+
+def write(summary: Digest, file: TextIO) -> None:
     out = tables.console(file)
-    out.print(Text(f"\n{printable(headline(trace))}", style="bold"))
-    for section in sections(trace):
+    out.print(Text(f"\n{printable(summary.headline)}", style="bold"))
+    for section in summary.sections:
         out.print()
         if section.table is not None:
             tables.show(out, section.table)
         for line in section.lines:
-            out.print(printable(line), style="yellow" if section.title == "Notices" else None)
-    quoted = printable(shlex.quote(str(trace.run.path)))
-    out.print(f"\nResult  {quoted}")
-    for lead, (command, purpose) in zip(("Next", "", ""), _next_steps(trace, quoted), strict=False):
-        out.print(Text.assemble(f"{lead:8}", (command, "cyan"), (f"  # {purpose}", "dim")))
+            wrapped = textwrap.fill(printable(line), out.width, subsequent_indent="  ", break_on_hyphens=False)
+            out.print(wrapped, style="yellow" if section.title in ("Findings", "Notices") else None)
+    out.print(f"\nResult  {summary.path}")
+    for number, (command, purpose) in enumerate(summary.next_steps):
+        out.print(Text.assemble(f"{'' if number else 'Next':8}", (command, "cyan"), (f"  # {purpose}", "dim")))
 
 
-def markdown(trace: Trace) -> str:
-    parts = [f"### {for_markdown(headline(trace))}\n"]
-    for section in sections(trace):
-        parts.append(f"**{section.title}**\n")
-        parts += [] if section.table is None else [tables.markdown(section.table)]
-        parts += ["".join(f"- {for_markdown(line)}\n" for line in section.lines)] if section.lines else []
-    return "\n".join(parts)
+def write_markdown(summary: Digest, file: TextIO) -> None:
+    file.write(f"### {for_markdown(summary.headline)}\n")
+    for section in summary.sections:
+        file.write(f"\n**{section.title}**\n")
+        if section.table is not None:
+            file.write(f"\n{tables.markdown(section.table)}")
+        if section.lines:
+            file.write("\n" + "".join(f"- {for_markdown(line)}\n" for line in section.lines))
 
 
 def headline(trace: Trace) -> str:
     run = trace.run
     words = [word.replace("\\", "/").rpartition("/")[2] if at < 2 else word for at, word in enumerate(run.command)]
     facts = [shorten(" ".join(words), 60) or f"{run.path.name} ({run.source})"]
-    facts += [units.duration(run.duration_ns)] if run.duration_ns else []
-    facts += [_ending(run.exit_status)] if run.exit_status else []
-    facts += [
-        f"{name} {run.versions[name.lower()].partition('-')[0]}"
-        for name in ("OpenVINO", "VTune")
-        if run.versions.get(name.lower())
-    ]
+    if run.duration_ns:
+        facts.append(units.duration(run.duration_ns))
+    if run.exit_status:
+        facts.append(_ending(run.exit_status))
+    for name in ("OpenVINO", "VTune"):
+        if version := run.versions.get(name.lower()):
+            facts.append(f"{name} {version.partition('-')[0]}")
     return " · ".join(facts)
 
 
-def sections(trace: Trace) -> Iterator[Section]:
-    """Whichever the input can supply."""
-    parts: list[Callable[[Trace], Section | None]] = [_stages, _layers, _tasks, _functions, _resources, _notices]
-    for part in parts:
-        with suppress(Unavailable):
-            if (section := part(trace)) and (section.table is not None or section.lines):
-                yield section
-
-
 def _stages(trace: Trace) -> Section:
-    table = stages(trace)
+    table, section = stages(trace), Section("Stages")
     if table.empty:
-        return Section(
-            "Stages", lines=["This program did not use OpenVINO: no model was read, compiled or run."] * _saw_all(trace)
-        )
-    shown = table.loc[table["total_ns"].fillna(0).nlargest(MOST_STAGES).index.sort_values(), table.attrs["brief"]]
+        if trace.run.source == "itttrace result" and not trace.paused:
+            section.lines.append("No OpenVINO activity: the trace shows no model being read, compiled or run.")
+        return section
+    shown = tables.brief(table.loc[table["total_ns"].fillna(0).nlargest(MOST_STAGES).index.sort_values()]).copy()
     shown.loc[shown["count"] == 1, ["p50_ns", "p99_ns"]] = pd.NA
     for name in {"failed", "truncated"} & set(shown):
         shown[name] = shown[name].astype("Int64").replace(0, pd.NA)
-    lines = [f"… and {len(table) - MOST_STAGES} smaller rows in --table stages"] * (len(table) > MOST_STAGES)
-    with suppress(Unavailable):
-        lines += _tokens(trace)
-    parts = budget(trace).sort_values("total_ns", ascending=False).query("share >= 0.005")
-    shares = (f"{share:.0%} {PARTS[part]}" for part, share in zip(parts["part"], parts["share"], strict=True))
-    return Section("Stages", shown, [*lines, *_warm_up(table), f"Wall time: {', '.join(shares)}."])
-
-
-def _saw_all(trace: Trace) -> bool:
-    return trace.run.source == "itttrace result" and not trace.paused and not trace.notices
+    if len(table) > MOST_STAGES:
+        section.lines.append(f"… and {len(table) - MOST_STAGES} smaller rows, in --table stages.")
+    try:
+        section.lines += _tokens(trace)
+    except Unavailable:
+        section.lines += _warm_up(table)
+    parts = budget(trace).sort_values("total_ns", ascending=False).query("share >= 0.01")
+    shares = (f"{PARTS[part]} {share:.0%}" for part, share in zip(parts["part"], parts["share"], strict=True))
+    return Section("Stages", shown, [*section.lines, f"Wall time: {'; '.join(shares)}."])
 
 
 def _warm_up(table: pd.DataFrame) -> Iterator[str]:
@@ -118,9 +132,7 @@ def _warm_up(table: pd.DataFrame) -> Iterator[str]:
 def _tokens(trace: Trace) -> Iterator[str]:
     for model, own in tokens(trace).groupby("model"):
         first, later = (own["duration_ns"][own["phase"] == phase] for phase in ("prefill", "decode"))
-        rate = (
-            f", then {units.duration(later.mean())} a token ({1e9 / later.mean():.1f} a second)" if len(later) else ""
-        )
+        rate = f", then {units.duration(later.mean())} each ({1e9 / later.mean():.1f} a second)" if len(later) else ""
         yield f"{model}: {units.plural(len(own), 'token')}, the first after {units.duration(first.mean())}{rate}."
 
 
@@ -129,33 +141,35 @@ def _layers(trace: Trace) -> Section | None:
     if table.empty:
         return None
     time = "p50_ns" if table["p50_ns"].notna().any() else "mean_ns"
-    several = ["model"] * (table["model"].head(TOP).nunique() > 1)
-    types = grouped(table.assign(model=""), ["type"]).head(TOP)
-    shares = (
-        f"{kind or 'unknown'} {units.percent(share)}"
-        for kind, share in zip(types["type"], types["share"].fillna(0), strict=True)
-    )
+    several = ["model"] if table["model"].head(TOP).nunique() > 1 else []
+    types = grouped(table.assign(model=""), ["type"]).head(TOP).fillna({"share": 0})
+    shares = (f"{row['type'] or 'unknown'} {units.percent(row['share'])}" for row in types.to_dict("records"))
     origin = " (means from OpenVINO's counters)" if (table["source"] == "counters").any() else ""
     lines = [f"{units.plural(len(table), 'layer')}{origin}, by type: {', '.join(shares)}."]
-    return Section(
-        "Top layers", table.head(TOP)[[*several, "layer", "type", "kernel", time, "total_ns", "share"]], lines
-    )
+    columns = [*several, "layer", "type", "kernel", time, "total_ns", "share"]
+    return Section("Top layers", table.head(TOP)[columns], lines)
 
 
 def _tasks(trace: Trace) -> Section | None:
     """Of a program that is not about OpenVINO."""
-    if attribution(trace).models or (table := hotspots(trace)).empty:
+    if attribution(trace).models:
         return None
-    table = table[table["domain"] != "itttrace"]
+    table = hotspots(trace)
+    table = table[table["domain"] != vocabulary.PROBE_DOMAIN]
     return Section("Top tasks", table.head(TOP)) if len(table) else None
 
 
 def _functions(trace: Trace) -> Section | None:
     table = functions(trace)
-    return Section("Top functions", table.head(TOP)[table.attrs["brief"]]) if len(table) else None
+    return Section("Top functions", tables.brief(table.head(TOP))) if len(table) else None
 
 
-def _resources(trace: Trace) -> Section:
+def _findings(trace: Trace) -> Section:
+    rows = findings(trace).head(MOST_FINDINGS)
+    return Section("Findings", lines=[f"{row['evidence']} {row['advice']}" for row in rows.to_dict("records")])
+
+
+def _also(trace: Trace) -> Section:
     lines = (*placement.notices(trace), memory.headline(trace), energy.headline(trace), overhead(trace))
     return Section("Resources", lines=[line for line in lines if line])
 
@@ -170,9 +184,15 @@ def _ending(status: int) -> str:
     return f"exit status {status}"
 
 
-def _next_steps(trace: Trace, path: str) -> list[tuple[str, str]]:
-    table = "layers" if len(timings(trace)) else "hotspots" if trace.labels else None
-    table = table or ("functions" if trace.profile.samples is not None else "counters" if trace.counters else None)
-    steps = [(f"itttrace report {path} -o report.html", "the whole review")]
-    steps += [(f"itttrace report {path} --table {table}", "every row")] if table else []
-    return steps + [(f"itttrace plot {path} -o timeline.png", "stages by thread")] * bool(attribution(trace).models)
+def _next_steps(trace: Trace, path: str) -> Iterator[tuple[str, str]]:
+    yield f"itttrace report {path} -o report.html", "the whole review"
+    holds = {
+        "layers": len(timings(trace)),
+        "functions": trace.profile.samples is not None,
+        "hotspots": trace.threads,
+        "counters": trace.counters,
+    }
+    if table := next((name for name, held in holds.items() if held), None):
+        yield f"itttrace report {path} --table {table}", "every row"
+    if trace.threads:
+        yield f"itttrace plot {path} -o timeline.png", "stages by thread"

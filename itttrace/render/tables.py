@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import textwrap
 from collections.abc import Sequence
 from typing import Any, TextIO
 
@@ -25,7 +26,7 @@ IDENTIFIERS = ("pid", "tid", "index", "inference")
 def write(table: pd.DataFrame, form: str, file: TextIO, top: int | None = None, prefix: str | None = None) -> None:
     """CSV and JSON hold every row and column. Text and Markdown hold the `top` rows, in readable units.
 
-    They show the columns in `attrs["brief"]`, where the table has that. `prefix` fixes the unit of counts and sizes.
+    `prefix` fixes the unit of counts and sizes.
     """
     if form == "csv":
         texts = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
@@ -39,7 +40,7 @@ def write(table: pd.DataFrame, form: str, file: TextIO, top: int | None = None, 
         file.write(f"[\n{rows}\n]\n" if rows else "[]\n")
         return
     top = TOP if top is None else top or len(table)
-    shown = table.head(top)[[name for name in table.attrs.get("brief", table.columns) if name in table]]
+    shown = brief(table.head(top))
     notes = list(table.attrs.get("notes", ()))
     if len(table) > top:
         notes.insert(0, f"The first {top:,} of {len(table):,} rows; --top 0 shows all.")
@@ -52,6 +53,12 @@ def write(table: pd.DataFrame, form: str, file: TextIO, top: int | None = None, 
         show(out, shown, prefix)
         for note in notes:
             out.print(printable(note), style="dim")
+
+
+def brief(table: pd.DataFrame) -> pd.DataFrame:
+    """The columns that people read: `attrs["brief"]`, and `attrs["prose"]`, which hold whole sentences."""
+    names = [*table.attrs.get("brief", table.columns), *table.attrs.get("prose", ())]
+    return table[[name for name in dict.fromkeys(names) if name in table]]
 
 
 def records(table: pd.DataFrame) -> list[dict[Any, Any]]:
@@ -67,7 +74,8 @@ def console(file: TextIO) -> Console:
 
 def show(out: Console, table: pd.DataFrame, prefix: str | None = None) -> None:
     """Print aligned columns. To fit the width, long names lose their middle; figures are never cut."""
-    columns = _columns(table, prefix)
+    prose = [name for name in table.attrs.get("prose", ()) if name in table]
+    columns = _columns(table.drop(columns=prose), prefix)
     widths = [max(map(cell_len, cells)) for cells, _ in columns]
     texts = [index for index, (_, numeric) in enumerate(columns) if not numeric]
     for _ in range(sum(widths) + 2 * (len(widths) - 1) - out.width if texts else 0):
@@ -78,12 +86,15 @@ def show(out: Console, table: pd.DataFrame, prefix: str | None = None) -> None:
     for row in range(len(table) + 1 if columns else 0):
         line = "  ".join(_pad(cells[row], w, numeric) for (cells, numeric), w in zip(columns, widths, strict=True))
         out.print(Text(line.rstrip(), style="" if row else "bold"))
+        for sentence in table[prose].iloc[row - 1] if row else ():
+            out.print(textwrap.fill(cell("", sentence), out.width, initial_indent="    ", subsequent_indent="    "))
 
 
 def markdown(table: pd.DataFrame, prefix: str | None = None) -> str:
     columns = _columns(table, prefix)
     rows: list[Sequence[str]] = [
-        [for_markdown(shorten(text, 80)) for text in row] for row in zip(*(cells for cells, _ in columns), strict=True)
+        [for_markdown(text if "prose" in table.attrs else shorten(text, 80)) for text in row]
+        for row in zip(*(cells for cells, _ in columns), strict=True)
     ]
     rows.insert(1, ["---:" if numeric else "---" for _, numeric in columns])
     return "".join(f"| {' | '.join(row)} |\n" for row in rows) if columns else ""
@@ -102,6 +113,8 @@ def cell(column: str, value: Any, prefix: str | None = None) -> str:
         return ""
     if pd.api.types.is_bool(value):
         return "yes" if value else "no"
+    if column.endswith(("change", "delta_ns")) and value > 0:
+        return "+" + cell(column.replace("change", "share").replace("delta", ""), value)
     if column.endswith("_ns"):
         return units.duration(value)
     if column.endswith("bytes") or "_bytes_" in column:

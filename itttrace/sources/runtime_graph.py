@@ -20,7 +20,7 @@ def read(path: Path) -> dict[str, RuntimeLayer]:
     feeds: dict[str | None, list[tuple[int, str]]] = {}
     try:
         for edge in net.iterfind("edges/edge"):
-            source = nodes[edge.get("from-layer")].get("name", "")
+            source = markup.exact(nodes[edge.get("from-layer")].get("name", ""))
             feeds.setdefault(edge.get("to-layer"), []).append((int(edge.get("to-port", "0")), source))
         layers = [_layer(node, tuple(name for _, name in sorted(feeds.get(key, ())))) for key, node in nodes.items()]
     except (KeyError, ValueError):
@@ -30,8 +30,9 @@ def read(path: Path) -> dict[str, RuntimeLayer]:
 
 def _layer(node: etree._Element, inputs: tuple[str, ...]) -> tuple[int, RuntimeLayer]:
     found = node.find("data")
-    data = {} if found is None else {str(key): str(value) for key, value in found.items()}
-    order, name, originals = data.get("execOrder", ""), node.get("name", ""), data.get("originalLayersNames", "")
+    data = {} if found is None else {str(key): markup.exact(str(value)) for key, value in found.items()}
+    order, originals = data.get("execOrder", ""), data.get("originalLayersNames", "")
+    name = markup.exact(node.get("name", ""))
     taken, given = node.findall("input/port"), node.findall("output/port")
     return int(order) if order.isdigit() else 0, RuntimeLayer(
         name=name,

@@ -80,7 +80,8 @@ class EventFiles:
         if stopped := [process for process in self.processes if process.record.stop_ns]:
             first = min(stopped, key=lambda process: process.cut_ns)
             notices.append(
-                f"Recording stopped {units.duration(first.cut_ns)} into the run, because {_cause(first.record.stop_errno)}. "
+                f"Recording stopped {units.duration(first.cut_ns)} into the run, "
+                f"because {_cause(first.record.stop_errno)}. "
                 f"{units.plural(sum(record.lost for record in records), 'event')} after that were lost."
             )
         elif lost := sum(record.lost for record in records):

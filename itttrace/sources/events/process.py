@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -77,8 +78,13 @@ class Process:
         found = pair(events["value"][brackets], events["tick"][brackets], events["op"][brackets] == Op.BEGIN)
         ends[brackets] = np.where(found < 0, -1, brackets[found])
         label = self.numbers.take(events["label"], mode="clip")
-        never_ends = [n for n in np.unique(label[label >= 0]) if labels[n][:2] == vocabulary.PIPELINE]
-        keep = (events["op"] != Op.END) & (label >= 0) & ~((ends < 0) & np.isin(label, never_ends))
+        keep = (events["op"] != Op.END) & (label >= 0)
+        # OpenVINO remembers one region for each thread, so one that has another inside it never gets its end: the
+        # outer ones of HETERO, and of reading a file from C++. Only a thread's last can really be open.
+        kinds = [n for n in np.unique(label[keep]) if labels[n].kind == Kind.REGION]
+        regions = np.flatnonzero(keep & np.isin(label, [n for n in kinds if vocabulary.is_runtime(labels[n].domain)]))
+        followed = regions[:-1][np.diff(self.tids[rows][regions]) == 0]
+        keep[followed[ends[followed] < 0]] = False
         end = np.where(ends < 0, np.maximum(self.end_ns, times), times[ends])
         columns = (np.full(len(rows), self.pid), self.tids[rows], label, times, end, ends < 0)
         self.paired = {tid: spans for (_, tid), spans in SpanTable(*(c[keep] for c in columns)).threads.items()}
@@ -111,7 +117,7 @@ class Process:
             *sorted(zip(self.times[rows].tolist(), self.events["op"][rows].tolist(), strict=True)),
             (self.end_ns, 0),
         ]
-        return [(start, end) for (start, op), (end, _) in zip(marks, marks[1:], strict=False) if op == Op.PAUSE]
+        return [(start, end) for (start, op), (end, _) in pairwise(marks) if op == Op.PAUSE]
 
     def counters(self) -> Iterator[Series]:
         rows = self._rows(Op.COUNT)

@@ -1,0 +1,48 @@
+#!/usr/bin/env bash
+# Puts into .cache what the slower tests and the benchmarks need. What is there already is kept.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+export OPENVINO_TELEMETRY_OPTOUT=1 CI=true # older OpenVINO releases send no telemetry under CI
+mkdir -p .cache
+
+# provide NAME COMMAND...: runs the command unless .cache/NAME is complete.
+provide() {
+    local name=$1
+    shift
+    [ -e ".cache/$name/.complete" ] && return
+    echo "Setting up .cache/$name" >&2
+    rm -rf ".cache/$name"
+    "$@" ".cache/$name"
+    touch ".cache/$name/.complete"
+}
+
+# environment PYTHON PACKAGE... FOLDER
+environment() {
+    local folder=${*: -1}
+    "$1" -m venv "$folder"
+    "$folder/bin/python" -m pip install --quiet --disable-pip-version-check ittapi "${@:2:$#-2}"
+}
+
+genai() {
+    environment "$python" torch==2.13.0 openvino-genai optimum-intel "$1"
+    "$1/bin/python" -m pip uninstall --quiet --yes torchvision # not needed, and it does not import beside a CPU build
+}
+
+python=${PYTHON:-python3}
+oldest=$python # the oldest Python that we support, if this machine has it
+for candidate in python3.10 "${PYENV_ROOT:-$HOME/.pyenv}"/versions/3.10*/bin/python; do
+    "$candidate" -c "import ensurepip" 2>/dev/null && oldest=$candidate
+done
+
+provide openvino-2024.6 environment "$oldest" "openvino==2024.6.*"
+provide openvino-2025.4 environment "$python" "openvino==2025.4.*"
+provide openvino-2026.0 environment "$python" "openvino==2026.0.*"
+provide genai genai
+provide smollm2 .cache/genai/bin/optimum-cli export openvino --model HuggingFaceTB/SmolLM2-135M-Instruct
+
+# Intel's header and static part, for a real ITT client in C.
+if conda=$(command -v micromamba || command -v mamba || command -v conda); then
+    provide ittapi "$conda" create --quiet --yes --channel conda-forge ittapi-static --prefix
+else
+    echo "No micromamba, mamba or conda: the tests of the C client will lack .cache/ittapi" >&2
+fi

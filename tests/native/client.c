@@ -1,0 +1,188 @@
+/* A real ITT client: `client SCENARIO [ARGUMENT]`. As a shared library, its entry point is `plugin`. */
+#include <dlfcn.h>
+#include <ittnotify.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+static __itt_domain *domain;
+
+static void begin(const char *name) { __itt_task_begin(domain, __itt_null, __itt_null, __itt_string_handle_create(name)); }
+
+static void task(const char *name)
+{
+    begin(name);
+    __itt_task_end(domain);
+}
+
+static long long now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+/* Its handles are made before the first event loads the collector. */
+static void everything(void)
+{
+    __itt_string_handle *early = __itt_string_handle_create("early");
+    __itt_counter typed = __itt_counter_create_typed("load", "client", __itt_metadata_double);
+    __itt_id id = __itt_id_make(domain, 1);
+    __itt_region_begin(domain, id, __itt_null, __itt_string_handle_create("region"));
+    __itt_task_begin(domain, __itt_null, __itt_null, early);
+    unsigned long long large = 18446744073709551615u;
+    short pair[] = {-3, 4};
+    __itt_metadata_add(domain, __itt_null, __itt_string_handle_create("large"), __itt_metadata_u64, 1, &large);
+    __itt_metadata_add(domain, __itt_null, __itt_string_handle_create("pair"), __itt_metadata_s16, 2, pair);
+    __itt_metadata_str_add(domain, __itt_null, __itt_string_handle_create("note"), "more than sixteen bytes of text", 0);
+    __itt_formatted_metadata_add(domain, __itt_string_handle_create("%d of %s"), 3, "four");
+    __itt_marker(domain, __itt_null, __itt_string_handle_create("marker"), __itt_scope_task);
+    __itt_task_end(domain);
+    __itt_region_end(domain, id);
+    double load = 0.25;
+    __itt_counter_set_value(typed, &load);
+    __itt_counter_inc_delta_v3(domain, __itt_string_handle_create("items"), 5);
+    __itt_counter_dec_v3(domain, __itt_string_handle_create("items"));
+    __itt_timestamp submitted = __itt_get_timestamp();
+    usleep(10000);
+    __itt_frame_submit_v3(domain, NULL, submitted, __itt_timestamp_none);
+    __itt_event event = __itt_event_create("event and more", 5);
+    __itt_event_start(event);
+    __itt_event_start(event);
+    __itt_event_end(event);
+    __itt_event_end(event);
+    __itt_task_begin_ex(domain, NULL, 1, __itt_null, __itt_null, early);
+    __itt_task_end_ex(domain, NULL, 2);
+}
+
+/* Prints the monotonic clock just inside both ends of a task. */
+static void timed(long microseconds)
+{
+    begin("timed");
+    long long first = now_ns();
+    usleep(microseconds);
+    long long last = now_ns();
+    __itt_task_end(domain);
+    printf("%lld %lld\n", first, last);
+    fflush(stdout);
+    _exit(0);
+}
+
+static void careless(void)
+{
+    __itt_domain *other = __itt_domain_create("other");
+    begin("outer");
+    __itt_task_end(other);
+    __itt_task_begin(domain, __itt_null, __itt_null, NULL);
+    __itt_task_end(domain);
+    task("caf\xe9");
+    __itt_task_begin(other, __itt_null, __itt_null, __itt_string_handle_create("interleaved"));
+    __itt_task_end(domain);
+    __itt_task_end(other);
+    __itt_task_end(domain);
+    __itt_thread_set_name(NULL);
+    __itt_region_end(domain, __itt_null);
+    for (int file = 3; file < 1024; file++)
+        close(file);
+    begin("long loop");
+    for (int i = 0; i < 100000; i++)
+        task("after closing");
+    __itt_task_end(domain);
+}
+
+static void unbalanced(long depth)
+{
+    for (long i = 0; i < depth; i++)
+        begin("deep");
+    for (long i = 0; i < depth; i++)
+        __itt_task_end(domain);
+}
+
+static void names(long count)
+{
+    char name[32];
+    for (long i = 0; i < count; i++) {
+        snprintf(name, sizeof name, "name %ld", i);
+        task(name);
+    }
+}
+
+static void *worker(void *counter)
+{
+    __itt_thread_set_name("worker");
+    for (int i = 0; i < 100; i++) {
+        __itt_id id = __itt_id_make(&id, i);
+        __itt_task_begin_overlapped(domain, id, __itt_null, __itt_string_handle_create("round"));
+        begin("batch");
+        names(50);
+        __itt_task_end(domain);
+        __itt_counter_inc((__itt_counter)counter);
+        __itt_task_end_overlapped(domain, id);
+    }
+    return NULL;
+}
+
+static void threads(long count, int forks)
+{
+    pthread_t ids[64];
+    task("start");
+    __itt_counter counter = __itt_counter_create("rounds", "client");
+    for (long i = 0; i < count; i++)
+        pthread_create(&ids[i], NULL, worker, counter);
+    for (int i = 0; i < forks; i++) {
+        begin("forking");
+        if (!fork()) {
+            task("child");
+            __itt_task_end(domain);
+            _exit(0);
+        }
+        __itt_task_end(domain);
+        wait(NULL);
+    }
+    for (long i = 0; i < count; i++)
+        pthread_join(ids[i], NULL);
+}
+
+void plugin(void)
+{
+    domain = __itt_domain_create("plugin");
+    task("plugged");
+    __itt_release_resources();
+}
+
+static void unloading(const char *path)
+{
+    for (int i = 0; i < 20; i++) {
+        void *library = dlopen(path, RTLD_NOW);
+        ((void (*)(void))dlsym(library, "plugin"))();
+        dlclose(library);
+    }
+    task("afterwards");
+}
+
+int main(int count, char **words)
+{
+    const char *scenario = words[1], *argument = count > 2 ? words[2] : "0";
+    domain = __itt_domain_create("client");
+    if (!strcmp(scenario, "everything"))
+        everything();
+    else if (!strcmp(scenario, "timed"))
+        timed(atol(argument));
+    else if (!strcmp(scenario, "careless"))
+        careless();
+    else if (!strcmp(scenario, "deep"))
+        unbalanced(atol(argument));
+    else if (!strcmp(scenario, "names"))
+        names(atol(argument));
+    else if (!strcmp(scenario, "threads") || !strcmp(scenario, "forks"))
+        threads(atol(argument), scenario[0] == 'f' ? 10 : 0);
+    else if (!strcmp(scenario, "unloading"))
+        unloading(argument);
+    else
+        return 2;
+    return 0;
+}
