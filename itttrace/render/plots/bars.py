@@ -59,23 +59,26 @@ class Bars:
         return (passed - np.bincount(column, place - column, COLUMNS + 1))[:COLUMNS]
 
 
-def draw_lane(axes: Axes, y: float, height: float, lane: Mapping[str, Bars], behind: Container[str] = ()) -> None:
-    """`lane` has the bars of each colour. All but those `behind` are at least a pixel wide. The y axis points down."""
+def draw_lane(axes: Axes, y: float, height: float, lane: Mapping[str, Bars], to_scale: Container[str] = ()) -> None:
+    """`lane` has the bars of each colour. They are widened until they show, but for the colours `to_scale`.
+
+    The y axis points down.
+    """
     base = np.zeros(COLUMNS)
     crowd = np.maximum(sum((bars.fill for bars in lane.values() if bars.fill is not None), base), 1)
     # The rare colours come last, so that a short first inference is not painted over.
-    for colour, bars in sorted(lane.items(), key=lambda item: (item[0] in behind, -item[1].total_ns)):
+    for colour, bars in sorted(lane.items(), key=lambda item: (item[0] in to_scale, -item[1].total_ns)):
         if bars.fill is not None:
-            least = np.where((bars.fill > 1e-9) & (colour not in behind), LEAST_FILL, 0)
+            least = np.where((bars.fill > 1e-9) & (colour not in to_scale), LEAST_FILL, 0)
             top = np.minimum(base + np.maximum(bars.fill / crowd, least), 1)
             edges, floor = np.linspace(*bars.window, COLUMNS + 1), y + height / 2
             axes.stairs(floor - top * height, edges, baseline=floor - base * height, fill=True, color=colour, lw=0)
             base = top
         width = (bars.end - bars.start).astype(float)
         gap = np.minimum(width / 5, bars.column_ns / 2) * (bars.count > 1)  # keeps calls in a row countable
-        left, right = bars.start, bars.start + np.maximum(width - gap, bars.column_ns / 2 * (colour not in behind))
+        left, right = bars.start, bars.start + np.maximum(width - gap, bars.column_ns / 2 * (colour not in to_scale))
         corners = np.empty((len(left), 4, 2))
         corners[..., 0] = np.column_stack((left, left, right, right))
         corners[..., 1] = y + height / 2 * np.array([-1, 1, 1, -1])
-        boxes = PolyCollection(list(corners), facecolors=colour, lw=0, snap=False, zorder=1 + (colour not in behind))
+        boxes = PolyCollection(list(corners), facecolors=colour, lw=0, snap=False, zorder=1 + (colour not in to_scale))
         axes.add_collection(boxes, autolim=False)

@@ -51,8 +51,8 @@ def draw(trace: Trace, model: str | None = None, index: int | None = None, top: 
         notes.append(f"The top row has all {len(layers):,} layers; beneath it are the {len(names)} longest, in order.")
     figure = style.page(trace, call.title, max(0.7 + style.ROW * (len(names) + 1.5), 2.4), notes)
     axes = figure.subplots()
-    axes.barh(0, within[1], 0.9, color=style.FAINT)
-    draw_lane(axes, 0, 0.9, whole)
+    axes.barh(0, within[1], 0.9, color=style.FAINT, zorder=0.9)
+    draw_lane(axes, 0, 0.9, whole, to_scale=whole)
     for y, name in enumerate(names, 1):
         own = layers.get_group(name)
         draw_lane(axes, y, 0.7, lane(own))
@@ -61,7 +61,7 @@ def draw(trace: Trace, model: str | None = None, index: int | None = None, top: 
         x, side = (own["start"].min(), -1) if late else (own["end"].max(), 1)
         align = "right" if late else "left"
         axes.annotate(words, (x, y), (5 * side, 0), textcoords="offset points", ha=align, va="center", size=8)
-    style.rows(axes, ["all layers", *map(style.text, names)])
+    style.rows(axes, ["all layers", *style.texts(names)])
     axes.get_yticklabels()[0].set_fontweight("bold")
     axes.set(
         xlim=within, xlabel="Mean times, end to end" if END_TO_END in notes else "Time since the start of the call"

@@ -16,6 +16,7 @@ from itttrace.render.palette import type_colour
 from itttrace.render.plots import scales, style
 from itttrace.trace import Trace
 
+MINOR = 0.1  # of the time in layers
 MOST_TYPES = 9  # in a legend
 FROM_COUNTERS = "Times from OpenVINO's performance counters are means over the run, and have no spread."
 SPREAD = "Bars are means. Lines run from the median (○) to the 99th percentile, and leave out the first inference."
@@ -23,12 +24,19 @@ SPREAD = "Bars are means. Lines run from the median (○) to the 99th percentile
 
 def draw(trace: Trace, model: str | None = None, top: int = 20) -> Figure:
     table = timed_layers(trace, model)
+    # A pipeline's tokenizer runs once for many runs of its language model, and would set the scale.
+    minor = (table.groupby("model")["share"].transform("sum") < MINOR) & (model is None)
+    aside = table[minor] if table["share"][minor].sum() < 2 * MINOR else table[:0]
+    table = table.drop(aside.index)
     shown = table.head(top)
     mean, p50, p99 = (shown[name].to_numpy(float, na_value=np.nan) for name in ("mean_ns", "p50_ns", "p99_ns"))
     # One layer's slow call must not squeeze all the bars.
     slow = np.fmax(mean, p99)
     limit = 1.04 * min(slow.max(), max(2 * np.fmax(mean, p50).max(), 1.5 * np.median(slow))) or 1
     notes = [FROM_COUNTERS] * bool((shown["source"] == "counters").any()) + [SPREAD] * bool(np.isfinite(p50).any())
+    if len(aside):
+        names, share = ", ".join(aside["model"].unique()[:5]), units.percent(aside["share"].sum())
+        notes.append(f"Left out, with {share} of the time: {names}. --of picks any model.")
     title = f"{of_models(table)}: " + (
         f"the top {len(shown)} of {len(table):,} layers take {units.percent(shown['share'].sum())} of the time"
         if len(shown) < len(table)
@@ -75,9 +83,9 @@ def of_models(table: pd.DataFrame) -> str:
 
 def layer_names(table: pd.DataFrame, width: int = 44) -> list[str]:
     if table["model"].nunique() == 1:
-        return [style.text(layer, width) for layer in table["layer"]]
-    pairs = zip(table["model"], table["layer"], strict=True)
-    return [f"{style.text(model, 16)}: {style.text(layer, width - 10)}" for model, layer in pairs]
+        return style.texts(list(table["layer"]), width)
+    pairs = zip(table["model"], style.texts(list(table["layer"]), width - 8), strict=True)
+    return [f"{style.text(model, 16)}: {layer}" for model, layer in pairs]
 
 
 def type_name(kind: str) -> str:

@@ -16,9 +16,9 @@ COUNT = {f" {prefix}".rstrip(): scale for prefix, scale in units.PREFIXES.items(
 PLAIN = {"": 1.0}
 
 
-def linear(axis: Axis, scales: Mapping[str, float], ticks: int = 8) -> None:
+def linear(axis: Axis, scales: Mapping[str, float], ticks: int = 8, whole: bool = False) -> None:
     """One unit for the whole axis."""
-    axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10]))
+    axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10], integer=whole))
     axis.set_major_formatter(FuncFormatter(lambda x, _: _tick(x, max(map(abs, axis.get_view_interval())), scales)))
 
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import logging
+import re
 import textwrap
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
@@ -19,6 +21,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patches import Patch
 from rich.cells import cell_len
 
+from itttrace.render import palette
 from itttrace.render.names import printable, shorten
 from itttrace.render.summary import headline
 from itttrace.trace import Trace
@@ -27,6 +30,7 @@ WIDTH = 11.0  # inches
 MARGIN = 0.2
 ROW = 0.25  # of a chart with a row for each name
 INK, MUTED, FAINT = "#222222", "#666666", "#e6e6e6"
+SERIES = (palette.BLUE, palette.ORANGE, palette.GREEN, palette.PINK, palette.SKY, palette.WINE, palette.INDIGO)
 FONT = "DejaVu Sans"  # comes with matplotlib, and has no CJK
 CJK_FONTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "Source Han Sans SC", "WenQuanYi Zen Hei", "Droid Sans Fallback"),
@@ -96,6 +100,24 @@ def text(name: str, width: int = 44) -> str:
     return next((cut for cut in cuts if cell_len(cut) <= width), "…")
 
 
+def texts(names: Sequence[str], width: int = 44) -> list[str]:
+    """Names that are drawn together. A long one first loses the parts that it shares with most of the others.
+
+    So "__module.model.layers.3.mlp.up_proj/ov_ext::linear/MatMul" keeps "layers.3.mlp.up_proj".
+    """
+    paths = [re.findall(r"[^./]+[./]*|[./]+", name) for name in names]
+    shared = Counter(part for path in paths for part in set(path))
+    drawn = []
+    for path in paths:
+        rarest = min(range(len(path)), key=lambda at: shared[path[at]], default=0)
+        common = [at for at, part in enumerate(path) if shared[part] > 1 and not any(map(str.isdigit, part))]
+        for at in sorted(common, key=lambda at: (-shared[path[at]], -abs(at - rarest))):
+            if cell_len(re.sub("…+", "…", "".join(path))) > width and at != rarest:
+                path[at] = "…"
+        drawn.append(text(re.sub("…+", "…", "".join(path)), width))
+    return drawn
+
+
 def ink_on(colour: str) -> str:
     red, green, blue = to_rgb(colour)
     return INK if 0.299 * red + 0.587 * green + 0.114 * blue > 0.55 else "white"
@@ -110,11 +132,11 @@ def rows(axes: Axes, names: Sequence[str], size: float = 9) -> None:
     axes.grid(axis="x")
 
 
-def beside(axes: Axes, columns: Mapping[str, Sequence[str]]) -> None:
-    """A table to the right of the rows: the cells under each heading."""
+def beside(axes: Axes, columns: Mapping[str, Sequence[str]], widths: Sequence[int] = ()) -> None:
+    """A table to the right of the rows: the cells under each heading. `widths`, in letters, line up several tables."""
     edge, at = 0.0, axes.get_yaxis_transform()
-    for heading, cells in columns.items():
-        edge += 10 + 5.4 * max(map(len, (heading, *cells)))  # points
+    for (heading, cells), width in zip(columns.items(), widths or [0] * len(columns), strict=True):
+        edge += 10 + 5.4 * (width or max(map(len, (heading, *cells))))  # points
         axes.annotate(heading, (1, 1), (edge, 2), "axes fraction", "offset points", ha="right", color=MUTED)
         for row, cell in enumerate(cells):
             axes.annotate(cell, (1, row), (edge, 0), at, "offset points", ha="right", va="center")

@@ -69,7 +69,7 @@ def draw(trace: Trace, model: str | None = None, start_ns: int | None = None, en
     figure = style.page(trace, title, 0.85 + 0.18 * (len(entries) // 4) + pitch * len(shown), notes)
     axes = figure.subplots()
     for y, (_, _, lane) in enumerate(shown):
-        draw_lane(axes, y, 0.74, lane.bars, behind=BETWEEN.values())
+        draw_lane(axes, y, 0.74, lane.bars, to_scale=BETWEEN.values())
         for caption in lane.captions if pitch > 0.2 else ():
             _caption(axes, y, within, *caption)
     names = [
