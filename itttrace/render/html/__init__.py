@@ -14,7 +14,7 @@ from itttrace.analysis.notices import notices
 from itttrace.errors import Error
 from itttrace.render import summary
 from itttrace.render.html import circumstances, graphs, grids, layers, samples, timeline, verdict
-from itttrace.render.names import printable
+from itttrace.render.names import printable, shorten
 from itttrace.trace import Trace
 
 # Name in report.html: its title, and what prepares it. That returns nothing where there is nothing to say, and raises
@@ -70,6 +70,6 @@ def _render(template: str, **values: Any) -> str:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.filters.update(duration=units.duration, percent=units.percent, plural=units.plural)
+    environment.filters.update(duration=units.duration, percent=units.percent, plural=units.plural, shorten=shorten)
     environment.globals["static"] = lambda name: Markup((files(__name__) / "static" / name).read_text("utf-8"))
     return environment.get_template(template).render(values)

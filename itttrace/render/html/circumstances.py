@@ -29,8 +29,9 @@ def memory_table(trace: Trace) -> Grid | None:
     return grid(memory(trace), 20, "memory") if trace.run.source == "itttrace result" else None
 
 
-def energy_table(trace: Trace) -> Grid:
-    return grid(energy(trace), 60, "energy")
+def energy_table(trace: Trace) -> Grid | None:
+    expected = trace.counters or trace.untimed or trace.unavailable
+    return grid(energy(trace), 60, "energy") if expected else None
 
 
 def setup(trace: Trace) -> dict[str, Any]:

@@ -10,7 +10,8 @@ import pandas as pd
 
 from itttrace import units
 from itttrace.analysis.attribution import attribution
-from itttrace.analysis.layers import layers, timings
+from itttrace.analysis.inferences import input_shapes
+from itttrace.analysis.layers import layers, module_path, timings
 from itttrace.analysis.models import by_label
 from itttrace.analysis.ops import ops
 from itttrace.analysis.placement import placement
@@ -49,8 +50,13 @@ def table(trace: Trace) -> dict[str, Any] | None:
             )
             members[label, op["layer"]].append([text(op["op"]), text(op["type"]), *figures])
     keys = list(zip(top["model"], top["layer"], top["fused"], strict=True))
+    shown = grid(whole, MOST_LAYERS, "layers", names)
+    if len(input_shapes(trace)) > len(models):
+        shown["notes"].append("Where shapes vary, a layer's cost is the mean, and its operations' that of one shape.")
+    if _computed_in(trace) != timings(trace)["precision"].tolist():
+        shown["notes"].append("For a layer with compressed weights, OpenVINO gives the precision of the weights.")
     return {
-        "grid": grid(whole, MOST_LAYERS, "layers", names),
+        "grid": shown,
         "colours": [palette.type_colour(kind) for kind in top["type"]],
         "times": _facts(top, TIMES),
         "costs": _facts(top, COSTS),
@@ -81,16 +87,13 @@ def operations(trace: Trace) -> dict[str, list[dict[Any, Any]]]:
 def shares(trace: Trace) -> dict[str, list[Share]]:
     if (timed := timings(trace)).empty:
         return {}
-    models = by_label(trace)
-    # With compressed weights, OpenVINO reports their precision and not that of the arithmetic.
-    timed["precision"] = [
-        computed_in(node) if kind == "FullyConnected" and (node := models[label].runtime.get(name)) else precision
-        for label, name, kind, precision in timed[["model", "layer", "type", "precision"]].itertuples(index=False)
-    ]
+    timed = timed.assign(precision=_computed_in(trace), module=timed["layer"].map(module_path))
     colours = {kind: palette.type_colour(kind) for kind in timed["type"].unique()}
     found = {"layer type": [Share(*row, colours.get(row[0], palette.GREY)) for row in _sums(timed, "type")]}
     if timed["precision"].any():
         found["precision computed in"] = [Share(*row, palette.BLUE) for row in _sums(timed, "precision")]
+    if timed["module"].str.contains("*", regex=False).any():  # repeated blocks, whose layers are small one by one
+        found["module"] = [Share(*row, palette.BLUE) for row in _sums(timed, "module")]
     if timed["model"].nunique() > 1:
         found["model"] = [Share(*row, palette.BLUE) for row in _sums(timed, "model")]
     return found
@@ -110,6 +113,15 @@ def placed(trace: Trace) -> dict[str, Grid] | None:
     return {"kernels": grid(sums, 12, "placement"), "flagged": grid(flagged, 8, "placement")}
 
 
+def _computed_in(trace: Trace) -> list[str]:
+    """For each layer. With compressed weights, OpenVINO reports their precision and not that of the arithmetic."""
+    models, rows = by_label(trace), timings(trace)[["model", "layer", "type", "precision"]].itertuples(index=False)
+    return [
+        computed_in(node) if kind == "FullyConnected" and (node := models[label].runtime.get(name)) else precision
+        for label, name, kind, precision in rows
+    ]
+
+
 def _sums(timed: pd.DataFrame, key: str) -> list[tuple[str, int, float]]:
     sums = timed.groupby(key)["self_ns"].sum().sort_values(ascending=False)
     rows = [(str(name) or "unknown", int(total_ns)) for name, total_ns in sums.items()]
@@ -123,6 +135,6 @@ def _facts(top: pd.DataFrame, names: list[str]) -> dict[str, list[str]]:
 
 
 def _tensors(node: RuntimeLayer | None) -> list[str]:
-    """The inputs and the outputs, as in "f32[1,3,224,224]"."""
+    """The inputs and the outputs, as in "f32[1,3,224,224]". An absent bias is an input of shape [0]."""
     ports = [(node.input_precisions, node.input_shapes), (node.output_precisions, node.output_shapes)] if node else []
-    return [text(" ".join(kind + spell(shape) for kind, shape in zip(*side, strict=False))) for side in ports]
+    return [text(" ".join(kind + spell(shape) for kind, shape in zip(*side, strict=False) if shape != (0,))) for side in ports]

@@ -1,7 +1,7 @@
 """More spans than a page can hold, reduced in one pass.
 
-Three things are kept: every span within a few windows, the long spans everywhere, and when each thread was in short
-ones.
+Three things are kept: every span that starts in one of a few windows, the long spans everywhere, and when each thread
+was in short ones.
 """
 
 from __future__ import annotations
@@ -44,28 +44,26 @@ def reduce(chunks: Iterable[Spans], wanted: list[Window], limits: Limits) -> Red
     opens, closes = np.array(wanted, np.int64).reshape(-1, 2).T.copy()
     inside, long, shortest_ns, count = [NONE] * len(wanted), NONE, limits.resolution_ns, 0
     threads: dict[Thread, int] = {}
-    busy: dict[Thread, list[Intervals]] = defaultdict(list)
+    busy: dict[int, list[Intervals]] = defaultdict(list)
     for chunk in chunks:
         thread = threads.setdefault((chunk.pid, chunk.tid), len(threads))
-        rows = np.flatnonzero(chunk.end - chunk.start >= shortest_ns)
-        long = np.hstack((long, _gather(chunk, rows, count, thread)))
+        is_long = chunk.end - chunk.start >= shortest_ns
+        long = np.hstack((long, _gather(chunk, np.flatnonzero(is_long), count, thread)))
+        busy[thread].append(_bridged(chunk.start[~is_long], chunk.end[~is_long], limits.resolution_ns))
         if long.shape[1] > limits.long:
             durations = long[END] - long[START]
             shortest_ns = int(np.partition(durations, -limits.long - 1)[-limits.long - 1]) + 1
-            long = long[:, durations >= shortest_ns]
-        reach = chunk.end.copy()
-        reach[rows] = -1
-        np.maximum.accumulate(reach, out=reach)  # how far the short spans up to each one reach
-        busy[chunk.pid, chunk.tid].append(_bridged(chunk, rows, reach, limits.resolution_ns))
-        firsts, lasts = np.searchsorted(reach, opens), np.searchsorted(chunk.start, closes)
+            long, dropped = long[:, durations >= shortest_ns], long[:, durations < shortest_ns]
+            for owner in np.unique(dropped[THREAD]).tolist():
+                own = dropped[:, dropped[THREAD] == owner]
+                busy[owner].append(_bridged(own[START], own[END], limits.resolution_ns))
+        firsts, lasts = np.searchsorted(chunk.start, (opens, closes))
         for at in np.flatnonzero(firsts < lasts).tolist():
-            rows = np.arange(firsts[at], min(lasts[at], firsts[at] + limits.window * 2))
-            if rows[-1] + 1 < lasts[at]:
-                closes[at] = max(chunk.start[rows[-1] + 1], opens[at])
-            inside[at] = np.hstack((inside[at], _gather(chunk, rows[chunk.end[rows] >= opens[at]], count, thread)))
+            rows = np.arange(firsts[at], min(lasts[at], firsts[at] + limits.window + 1))
+            inside[at] = np.hstack((inside[at], _gather(chunk, rows, count, thread)))
             if inside[at].shape[1] > limits.window:
-                closes[at] = min(closes[at], np.partition(inside[at][START], limits.window)[limits.window])
-            inside[at] = inside[at][:, inside[at][START] < closes[at]]
+                closes[at] = np.partition(inside[at][START], limits.window)[limits.window]
+                inside[at] = inside[at][:, inside[at][START] < closes[at]]
         count += len(chunk)
     fitting = int(np.searchsorted(np.cumsum([part.shape[1] for part in inside]), limits.detail, "right"))
     kept = np.hstack((long, *inside[:fitting]))
@@ -76,7 +74,7 @@ def reduce(chunks: Iterable[Spans], wanted: list[Window], limits: Limits) -> Red
             thread: Spans(*thread, part[LABEL], part[START], part[END], part[TRUNCATED] > 0)
             for thread, part in zip(threads, parts, strict=False)
         },
-        {thread: Intervals.covering().union(*pieces) for thread, pieces in busy.items()},
+        {thread: Intervals.covering().union(*busy[number]) for thread, number in threads.items()},
         [(a, b) for a, b in zip(opens[:fitting].tolist(), closes[:fitting].tolist(), strict=True) if a < b],
         shortest_ns,
     )
@@ -87,10 +85,8 @@ def _gather(chunk: Spans, rows: Ints, count: int, thread: int) -> Ints:
     return np.array([count + rows, np.full(len(rows), thread), own.label, own.start, own.end, own.truncated], np.int64)
 
 
-def _bridged(chunk: Spans, long: Ints, reach: Ints, gap_ns: int) -> Intervals:
-    """The stretches of short spans, joined across pauses of less than `gap_ns`."""
-    start = chunk.start
-    if len(long):
-        start, reach = np.delete(start, long), np.delete(reach, long)
+def _bridged(start: Ints, end: Ints, gap_ns: int) -> Intervals:
+    """The stretches that spans in start order cover, joined across pauses of less than `gap_ns`."""
+    reach = np.maximum.accumulate(end)
     gaps = np.flatnonzero(start[1:] - reach[:-1] >= gap_ns)
     return Intervals(np.append(start[:1], start[gaps + 1]), np.append(reach[gaps], reach[-1:]))

@@ -25,7 +25,7 @@ from itttrace.trace import Trace
 from itttrace.trace.spans import Ints, Label, Spans
 
 MOST_SPANS = 150_000  # with more, the trace is reduced
-DETAIL, LONG, WINDOWS = 60_000, 30_000, 48  # what is kept then
+DETAIL, LONG, WINDOWS = 60_000, 30_000, 100  # what is kept then
 MOST_TRACKS, MOST_NAMES, LONGEST_NAME = 200, 8000, 200
 STAGE_PID = -1  # the stages of a model go through the reduction as a thread of this process
 
@@ -105,6 +105,7 @@ def _reduced(trace: Trace, chunks: Iterator[Spans], staged: pd.DataFrame, moment
         return reduce(chunks, list(pairwise(edges)), Limits(DETAIL, DETAIL // WINDOWS, LONG, resolution_ns))
     models = calls.sort_values("duration_ns").groupby("model")
     typical = calls.loc[[rows[len(rows) // 2] for rows in models.groups.values()][:WINDOWS]]
+    # Shuffled, so that those which fit are from all over the run.
     spread = calls.iloc[np.linspace(0, len(calls) - 1, WINDOWS).astype(int)].sample(frac=1, random_state=0)
     picked = (typical, calls[calls["stage"] == "first_infer"][:WINDOWS], calls.nlargest(8, "duration_ns"), calls[-1:])
     wanted = dict.fromkeys([*list(moments.values())[1:], *_windows(pd.concat([*picked, spread]))])
@@ -134,8 +135,9 @@ def _busiest(kept: Reduced) -> list[Spans]:
 
 def _named(tracks: list[Spans]) -> Ints:
     """The labels whose names go into the page. A program can give every span a name of its own."""
-    every = fold(Spans.then, tracks, Spans(0, 0, *np.empty((3, 0), np.int64), np.empty(0, np.bool_)))
-    time_ns = np.bincount(every.label, every.end - every.start + 1)
+    time_ns = np.zeros(max((int(spans.label.max(initial=0)) for spans in tracks), default=0) + 1, np.int64)
+    for spans in tracks:
+        np.add.at(time_ns, spans.label, spans.end - spans.start + 1)
     return np.argsort(-time_ns, kind="stable")[: min(np.count_nonzero(time_ns), MOST_NAMES)]
 
 

@@ -13,6 +13,7 @@ from itttrace.analysis import energy, memory
 from itttrace.analysis.attribution import attribution
 from itttrace.analysis.budget import PARTS, budget
 from itttrace.analysis.findings import findings
+from itttrace.analysis.functions import functions
 from itttrace.analysis.layers import timings
 from itttrace.analysis.outliers import outliers
 from itttrace.analysis.stages import stages
@@ -20,6 +21,7 @@ from itttrace.analysis.tokens import tokens
 from itttrace.errors import Unavailable
 from itttrace.render import palette, tables
 from itttrace.render.html.grids import Grid, grid
+from itttrace.render.names import shorten
 from itttrace.trace import Trace, once
 
 COLOURS = {
@@ -74,9 +76,12 @@ def stage_table(trace: Trace) -> Grid | None:
     return grid(table, 40, "stages")
 
 
-def advice(trace: Trace) -> list[dict[Any, Any]] | None:
-    """An empty list is a verdict too: there was a model to look at, and nothing was found."""
-    return tables.records(findings(trace)) if attribution(trace).models else None
+def advice(trace: Trace) -> dict[str, Any] | None:
+    """No rows is a verdict too, if there was a model to look at."""
+    table = findings(trace)
+    if table.empty and not attribution(trace).models:
+        return None
+    return {"rows": tables.records(table), "notes": table.attrs.get("notes", [])}
 
 
 def slowest(trace: Trace) -> Grid | None:
@@ -128,6 +133,8 @@ def _sampled(trace: Trace) -> Iterator[Tile]:
     if samples is not None and "cpu_ns" in samples and (cpu_ns := samples["cpu_ns"].sum() + trace.profile.unlisted_ns):
         elapsed = f"in {units.duration(trace.run.duration_ns)} elapsed" if trace.run.duration_ns else ""
         yield Tile("Sampled CPU time", units.duration(cpu_ns), elapsed)
+    for row in tables.records(functions(trace).head(1).dropna(subset="share")):
+        yield Tile("Hottest function", units.percent(row["share"]), shorten(row["function"], 40))
 
 
 def _memory(trace: Trace) -> Iterator[Tile]:

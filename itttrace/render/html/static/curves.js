@@ -16,7 +16,7 @@ function drawAxis(pen, view, windows, colours) {
   if (origin) write(pen, `from ${duration(origin, 12)}`, 10, 13, GUTTER - 18, colours.muted);
   for (let time = first; time < view.to; time += step) {
     const text = time === origin ? "0" : (origin ? "+" : "") + duration(time - origin, 4);
-    write(pen, text, view.x(time) + 5, 13, 100, colours.muted);
+    if (view.x(time) + 60 < view.width) write(pen, text, view.x(time) + 5, 13, 100, colours.muted);
     pen.fillRect(view.x(time), 7, 0.5, AXIS);
   }
   pen.fillStyle = colours.line;

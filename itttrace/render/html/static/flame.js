@@ -23,6 +23,8 @@ function showFlame(box, { frames }) {
 
   box.onpointerleave = (event) => tooltip(event);
   draw(frames[0]);
+  // Under an interpreter, the first dozens of callers are the same for nearly every sample.
+  box.parentElement.scrollTop = FRAME * (frames.filter(([, , , , width]) => width > 0.9 * total).length - 8);
 }
 
 if ($("#flame")) showFlame($("#flame > div"), data("flame"));

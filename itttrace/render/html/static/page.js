@@ -32,12 +32,15 @@ function scaled(value, units, digits = 3) {
 const duration = (ns, digits) => scaled(ns, [["s", 1e9], ["ms", 1e6], ["µs", 1e3], ["ns", 1]], digits);
 const percent = (share) => (share > 0 && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`);
 
-/** Keeps the end, which is where layer names differ. */
-function tail(text, length) {
-  const letters = [...text];
-  let used = 0, first = letters.length;
-  while (first > 0 && (used += letters[first - 1] > "\u2e7f" ? 2 : 1) <= length) first--;
-  return first ? `…${letters.slice(first + 1).join("")}` : text;
+/** The width of a text in Latin letters, of which a CJK character takes two. */
+const cells = (text) => text.length + (text.match(/[\u2e80-\ud7ff]/g)?.length ?? 0);
+const fitting = (text, width) => Math.max(Math.floor(((width - 1) * [...text].length) / cells(text)), 1);
+const head = (text, width) => (cells(text) > width ? `${[...text].slice(0, fitting(text, width)).join("")}…` : text);
+
+/** Layers differ at the end of their names or, if they come from PyTorch, just before the "/aten::add/Add". */
+function tail(name, width) {
+  const text = cells(name) > width ? name.replace(/(?<=.)\/[^/]*::.*/, "") : name;
+  return cells(text) > width ? `…${[...text].slice(-fitting(text, width)).join("")}` : text;
 }
 
 /** The number of entries of a sorted array that are less than `value`. */
@@ -63,5 +66,8 @@ function tooltip(event, lines) {
 }
 
 // A canvas keeps the colours that it was drawn in, so the page turns light before it is printed.
-addEventListener("beforeprint", () => document.documentElement.classList.add("printing"));
+addEventListener("beforeprint", () => {
+  document.documentElement.classList.add("printing");
+  for (const details of document.querySelectorAll("details")) details.open = true;
+});
 addEventListener("afterprint", () => document.documentElement.classList.remove("printing"));

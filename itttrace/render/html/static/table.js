@@ -2,12 +2,15 @@
 
 const FIRST_ROWS = 20;
 
+const pressable = (act) => ({ tabindex: 0, onclick: act, onkeydown: (event) => event.key === "Enter" && act() });
+
 function cell(column, row) {
   const text = column.cells[row];
   if (column.name === "share") {
     column.most ??= Math.max(...column.values);
     return html("td", { class: "number share", style: `--share: ${(100 * column.values[row]) / column.most || 0}%` }, text);
   }
+  if (["type", "kernel"].includes(column.name)) return html("td", { class: column.name, title: text }, text);
   return html("td", { class: column.values ? "number" : text.length > 28 ? "long" : null }, text);
 }
 
@@ -25,7 +28,7 @@ class Table {
       this.draw();
     };
     this.headings = grid.columns.map((column, at) =>
-      html("th", { class: column.values ? "number" : null, onclick: () => this.sort(at) }, html("button", {}, column.title)));
+      html("th", { class: column.values ? "number" : null, ...pressable(() => this.sort(at)) }, column.title));
     $(".sortable thead", section).append(html("tr", {}, this.headings));
     this.draw();
   }
@@ -59,10 +62,9 @@ class Table {
     const cells = this.grid.columns.map((column) => cell(column, row));
     cells.forEach((element, at) => this.decorate(element, this.grid.columns[at].name, row));
     if (!this.detail) return [html("tr", {}, cells)];
-    const open = this.open.has(row), onclick = () => this.toggle(row);
-    const onkeydown = (event) => event.key === "Enter" && onclick();
+    const open = this.open.has(row);
     const marks = { "data-row": row, "aria-expanded": open, class: row === this.selected ? "selected" : null };
-    const line = html("tr", { ...marks, tabindex: 0, onclick, onkeydown }, cells);
+    const line = html("tr", { ...marks, ...pressable(() => this.toggle(row)) }, cells);
     return open ? [line, html("tr", { class: "detail" }, html("td", { colspan: cells.length }, this.detail(row)))] : [line];
   }
 

@@ -15,8 +15,9 @@ class View {
 
   shade(pen, start, end, y, height, least = 1) {
     if (end < this.from || start > this.to) return;
-    const left = Math.max(this.x(start), GUTTER);
-    pen.fillRect(left, y, Math.max(Math.min(this.x(end), this.width) - left, least), height);
+    // On whole pixels, so that no seam shows between neighbours.
+    const [left, right] = [start, end].map((time) => Math.round(clamp(this.x(time), GUTTER, this.width)));
+    pen.fillRect(left, y, Math.max(right - left, least), height);
   }
 }
 

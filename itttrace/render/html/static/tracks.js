@@ -11,10 +11,10 @@ function prepare(canvas, width, height) {
   return Object.assign(pen, { font: "12px system-ui, sans-serif", textBaseline: "middle" });
 }
 
-function write(pen, text, x, y, room, colour) {
+function write(pen, text, x, y, room, colour, cut = head) {
   const width = pen.measureText(text).width;
   pen.fillStyle = colour;
-  pen.fillText(width > room ? tail(text, Math.floor((text.length * room) / width) - 1) : text, x, y, room);
+  pen.fillText(width > room ? cut(text, Math.floor((cells(text) * room) / width) - 1) : text, x, y, room);
 }
 
 function inkOn(colour) {
@@ -30,7 +30,8 @@ function intoLanes(track) {
     start += track.step[at];
     let lane = lanes.find(({ end }) => end.at(-1) <= start);
     if (!lane && lanes.length < MOST_LANES) lanes.push((lane = { start: [], end: [], label: [], truncated: [] }));
-    if (!lane) return (track.remark = track.remark.replace(/( · deepest hidden)?$/, " · deepest hidden"));
+    track.tooDeep ||= !lane;
+    if (!lane) return;
     lane.start.push(start);
     lane.end.push(start + track.duration[at]);
     lane.label.push(label);
@@ -53,12 +54,12 @@ function stack(tracks) {
 
 function drawLane(pen, view, lane, y, labels, colours) {
   for (let at = bisect(lane.end, view.from); at < lane.start.length && lane.start[at] <= view.to; ) {
-    const [name, , colour] = labels[lane.label[at]];
+    const [name, , colour, rows] = labels[lane.label[at]];
     const left = Math.max(view.x(lane.start[at]), GUTTER), right = Math.min(view.x(lane.end[at]), view.width);
     const width = right - left;
     pen.fillStyle = colour || colours.plain;
     pen.fillRect(left, y, width > 3 ? width - 0.75 : Math.max(width, 0.75), LANE - 1);
-    if (width > 44) write(pen, name, left + 4, y + LANE / 2, width - 8, colour ? inkOn(colour) : colours.ink);
+    if (width > 44) write(pen, name, left + 4, y + LANE / 2, width - 8, colour ? inkOn(colour) : colours.ink, rows.length ? tail : head);
     // Spans that end within the same half pixel would not show.
     at = Math.max(at + 1, bisect(lane.end, view.time(left + 0.5)));
   }
@@ -73,7 +74,7 @@ function drawTrack(pen, view, track, y, { labels, windows }, colours) {
   }
   track.lanes.forEach((lane, depth) => drawLane(pen, view, lane, y + 4 + depth * LANE, labels, colours));
   write(pen, track.name, 10, y + 13, GUTTER - 18, colours.ink);
-  write(pen, track.remark, 10, y + 27, GUTTER - 18, colours.muted);
+  write(pen, track.remark + (track.tooDeep ? `, top ${MOST_LANES} lanes` : ""), 10, y + 27, GUTTER - 18, colours.muted);
   pen.fillStyle = colours.line;
   pen.fillRect(0, y + track.height - 1, view.width, 1);
 }
