@@ -27,7 +27,8 @@ def with_cost(
 
     The cost is the mean over the calls that a row stands for: those in the window, and of its shape or phase.
     """
-    loads, notes = workloads(trace, list(layers["model"].unique()))
+    loads, problems = workloads(trace, list(layers["model"].unique()))
+    notes = [f"No operation counts: {problem}." for problem in problems]
     window = in_window(attribution(trace).calls["start"], start_ns, end_ns)
     values = np.full((len(COUNTS), len(layers)), UNKNOWN, np.int64)
     varying = np.zeros(len(layers), np.bool_)

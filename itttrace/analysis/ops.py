@@ -14,7 +14,7 @@ from itttrace.analysis import devices
 from itttrace.analysis.layers import timings
 from itttrace.analysis.models import by_label
 from itttrace.analysis.selection import chosen_models, matcher
-from itttrace.analysis.workloads import Workload, workload
+from itttrace.analysis.workloads import Workload, workloads
 from itttrace.errors import Error, Unavailable
 from itttrace.graph import Op, Sizes, Tensor, costs, sparsity
 from itttrace.graph.formulas import FORMULAS, MOVES
@@ -105,17 +105,10 @@ def _table(rows: list[dict[str, Any]], columns: dict[str, Any]) -> pd.DataFrame:
 
 
 def _workloads(trace: Trace, model: str | None) -> tuple[list[Workload], list[str]]:
-    loads, problems = [], []
-    for label in by_label(trace) if model is None else chosen_models(trace, model):
-        try:
-            load = workload(trace, label)
-            _ = load.usual_sizes
-            loads.append(load)
-        except Error as error:
-            problems.append(str(error))
+    loads, problems = workloads(trace, list(by_label(trace)) if model is None else chosen_models(trace, model))
     if not loads:
         raise Unavailable(problems[0] if problems else "the result holds no model: for a file, use `itttrace model`")
-    return loads, [f"Left out: {problem}." for problem in dict.fromkeys(problems)]
+    return loads, [f"Left out: {problem}." for problem in problems]
 
 
 def _costs(load: Workload) -> dict[Op, dict[str, Any]]:
@@ -199,7 +192,10 @@ def _notes(load: Workload) -> list[str]:
     unknown = [op for op, part in arithmetic.items() if part is None]
     for why, group in (
         ("have no formula", [op for op in unknown if op.type not in FORMULAS and not op.bodies]),
-        ("cost an amount that depends on the data", [op for op in unknown if op.type in FORMULAS or op.bodies]),
+        (
+            "have unknown shapes or trip counts",
+            [op for op in unknown if op.type in FORMULAS or op.bodies],
+        ),
     ):
         if group:
             kinds = ", ".join(f"{kind} ({count})" for kind, count in Counter(op.type for op in group).most_common())

@@ -43,7 +43,8 @@ def scaling(trace: Trace) -> pd.DataFrame:
     elements = [sum(map(prod, known[shape].values())) if known.get(shape) else None for shape in table["shape"]]
     table.insert(1, "network", [models[label].name for label in table["model"]])
     table.insert(3, "input_elements", pd.Series(elements, dtype="Int64"))
-    loads, notes = workloads(trace, list(table["model"].unique()))
+    loads, problems = workloads(trace, list(table["model"].unique()))
+    notes = [f"No operation counts: {problem}." for problem in problems]
     values = np.full((len(COUNTS), len(table)), -1, np.int64)
     for load in loads:
         arithmetic, memory = costs.arithmetic(load.graph, load.sizes), costs.memory(load.graph, load.sizes)

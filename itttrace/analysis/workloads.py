@@ -44,7 +44,7 @@ class Workload:
 
     @cached_property
     def usual_sizes(self) -> Sizes:
-        return propagate(self.graph, self.usual)
+        return self.sizes if len(self.calls) == 1 else propagate(self.graph, self.usual)
 
     def counts(self, chosen: Mask | slice = slice(None)) -> Ints:
         """How many of the chosen inferences had each shape."""
@@ -99,7 +99,7 @@ def workload(trace: Trace, label: str) -> Workload:
 
 
 def workloads(trace: Trace, labels: list[str]) -> tuple[list[Workload], list[str]]:
-    """Of those models whose cost can be known, and a note on each other."""
+    """Of those models whose cost can be known, and why that of the others cannot."""
     bare = [label for label in labels if by_label(trace)[label].graph is None]
     found, problems = [], [NO_GRAPH.format(", ".join(bare[:3]) + ", …" * (len(bare) > 3))] if bare else []
     for label in (label for label in labels if label not in bare):
@@ -109,4 +109,4 @@ def workloads(trace: Trace, labels: list[str]) -> tuple[list[Workload], list[str
             found.append(load)
         except Error as error:
             problems.append(str(error))
-    return found, [f"No operation counts: {problem}." for problem in dict.fromkeys(problems)]
+    return found, list(dict.fromkeys(problems))

@@ -36,7 +36,7 @@ def layer_costs(graph: Graph, sizes: Sizes, runtime: Mapping[str, RuntimeLayer],
         read, results = _boundary(graph, members)
         if layer.output_shapes and all(map(is_static, layer.output_shapes)) and (fixed or _is_shape(layer, members)):
             written[name] = [prod(shape) for shape in layer.output_shapes]
-        elif members:
+        elif members and not (layer.type == "Transpose" and layer.inputs):  # which may have been moved past a resize
             parts = len(fates.layers[members[-1]])
             known = all(tensor in sizes for tensor in results)
             written[name] = [prod(sizes[tensor]) // parts for tensor in results] if known else None

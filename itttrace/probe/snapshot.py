@@ -20,7 +20,7 @@ INDEX_TYPES = ("i64", "i32", "u64", "u32", "boolean")
 FLOAT_SHAPE_PORTS = {"Interpolate": 1, "Range": 0}  # from this input on, floating-point values decide the shape
 ARITHMETIC = ("Add", "Subtract", "Multiply", "MatMul", "Convolution", "GroupConvolution")  # may take integer weights
 CONTROL_FLOW = ("If", "Loop", "TensorIterator")
-WITHOUT_ATTRIBUTES = ("Constant", "Parameter", "Result", "ReadValue", "Assign", *CONTROL_FLOW)
+WITHOUT_ATTRIBUTES = ("Parameter", "Result", "ReadValue", "Assign", *CONTROL_FLOW)
 
 # Type, opset, name, attributes, inputs as (position of the producer, its port), outputs as (element type, shape).
 Record = tuple[str, str, str, dict[str, Any], Sequence[tuple[int, int]], Sequence[tuple[str, str]]]
@@ -64,26 +64,27 @@ def _describe(nodes: Sequence[Any]) -> list[Record]:
     positions = {node.get_instance_id(): position for position, node in enumerate(nodes)}
     records: list[Record] = []
     for node in nodes:
-        info = node.get_type_info()
-        kind = info.name
+        kind = node.get_type_name()
+        if kind == "Constant":  # nearly half of all nodes
+            output = _output(node, 0)
+            stored = {"storage": _storage(node)} if node.get_byte_size() > 8 * SMALL and output[0] != "string" else {}
+            records.append((kind, "", node.get_friendly_name(), stored, (), (output,)))
+            continue
+        outputs = [_output(node, port) for port in range(node.get_output_size())]
+        inputs = [(positions[port.get_node().get_instance_id()], port.get_index()) for port in node.input_values()]
         attributes = {} if kind in WITHOUT_ATTRIBUTES else _attributes(node)
-        inputs = [
-            (positions[source.get_node().get_instance_id()], source.get_index()) for source in node.input_values()
-        ]
-        outputs = [
-            (node.get_output_element_type(port).to_string(), node.get_output_partial_shape(port).to_string())
-            for port in range(node.get_output_size())
-        ]
         if kind == "Parameter":
             attributes["names"] = sorted(node.output(0).get_names())
-        elif kind == "Constant" and node.get_byte_size() > 8 * SMALL and outputs[0][0] != "string":
-            attributes["storage"] = _storage(node)
         elif kind in CONTROL_FLOW:
             attributes["bodies"] = list(_bodies(node, kind))
-        records.append((kind, info.version_id, node.get_friendly_name(), attributes, inputs, outputs))
+        records.append((kind, node.get_type_info().version_id, node.get_friendly_name(), attributes, inputs, outputs))
     for position in _shaping(records):
         records[position][3]["data"] = nodes[position].data.tobytes().hex()
     return records
+
+
+def _output(node: Any, port: int) -> tuple[str, str]:
+    return node.get_output_element_type(port).to_string(), node.get_output_partial_shape(port).to_string()
 
 
 def _as_model(core: Any, model: Any, weights: Any) -> Any:
