@@ -41,9 +41,9 @@ def load(
 
     trace = sources.read(path)
     if model is not None:
-        from itttrace.sources import model_file
+        from itttrace.sources.model_file import attach
 
-        model_file.attach(trace, model, shape)
+        attach(trace, model, shape)
     if power_log is not None:
         from itttrace.sources import power
 

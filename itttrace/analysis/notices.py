@@ -35,7 +35,7 @@ def overhead(trace: Trace) -> str | None:
 def _failures(trace: Trace) -> Iterator[str]:
     found = attribution(trace)
     setup = found.others[found.others["action"].isin(SETUP) & (found.others["error"] != "")]
-    for action, model, error in setup[["action", "model", "error"]].drop_duplicates()[:3].itertuples(index=False):
+    for action, model, error in setup[["action", "model", "error"]].drop_duplicates()[:3].to_numpy():
         yield f"Failed to {action} {model or 'a model'}: {_brief(error)}"
     for model, failed in list(found.calls[found.calls["failed"]].groupby("model", observed=True))[:3]:
         yield f"{units.plural(len(failed), 'inference')} of {model} failed: {_brief(failed['error'].iloc[0])}"

@@ -61,7 +61,7 @@ def _occurrences(trace: Trace) -> pd.DataFrame:
         pd.CategoricalDtype(list(dict.fromkeys(["", *column.unique()])))
         for column in (call_shapes(trace), found.calls["phase"])
     )
-    kinds = {"model": models, "stage": pd.CategoricalDtype(STAGES), "shape": shapes, "phase": phases}
+    kinds = {"model": models, "stage": pd.CategoricalDtype(list(STAGES)), "shape": shapes, "phase": phases}
     stage = pd.Categorical.from_codes(STAGES.index("infer") - found.calls["first"], pd.Index(STAGES))
     parts = (
         others.assign(stage=others["action"].astype(object), failed=others["error"] != "", shape="", phase=""),

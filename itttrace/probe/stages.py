@@ -71,7 +71,7 @@ def _convert(arguments: Arguments, keywords: Keywords) -> Task:
 
 class Compile(Stage):
     def __init__(self, action: str, arguments: Arguments, keywords: Keywords) -> None:
-        self.source = _argument(arguments, keywords, 1, "model") if action == "compile" else None
+        self.source: Any = _argument(arguments, keywords, 1, "model") if action == "compile" else None
         self.weights = keywords.get("weights")
         device = _argument(arguments, keywords, 2, "device_name")
         self.device = device if isinstance(device, str) else device.get_device_name() if device else "AUTO"

@@ -109,7 +109,7 @@ def _stages(trace: Trace) -> Section:
     shown = tables.brief(table.loc[table["total_ns"].fillna(0).nlargest(MOST_STAGES).index.sort_values()]).copy()
     shown.loc[shown["count"] == 1, ["p50_ns", "p99_ns"]] = pd.NA
     for name in {"failed", "truncated"} & set(shown):
-        shown[name] = shown[name].astype("Int64").replace(0, pd.NA)
+        shown[name] = shown[name].astype("Int64").where(shown[name] > 0)
     if len(table) > MOST_STAGES:
         section.lines.append(f"… and {len(table) - MOST_STAGES} smaller rows, in --table stages.")
     try:

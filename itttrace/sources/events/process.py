@@ -124,8 +124,8 @@ class Process:
         rows = rows[np.lexsort((self.times[rows], self.events["label"][rows]))]
         labels, firsts = np.unique(self.events["label"][rows], return_index=True)
         domains: dict[str, set[int]] = {}
-        for record in filter(None, map(self.names.get, labels.tolist())):
-            domains.setdefault(record.text, set()).add(record.domain)
+        for known in filter(None, map(self.names.get, labels.tolist())):
+            domains.setdefault(known.text, set()).add(known.domain)
         for label, own in zip(labels.tolist(), np.split(rows, firsts[1:]), strict=False):
             if record := self.names.get(label):
                 name = record.text if len(domains[record.text]) == 1 else f"{self.text(record.domain)}/{record.text}"

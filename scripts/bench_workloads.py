@@ -1,0 +1,79 @@
+"""The inference loops that the benchmarks trace: `bench_workloads.py NAME [--calls N] [--counters]`.
+
+Without --calls, it runs a short block for each line on stdin, and answers with the mean nanoseconds of a call.
+"""
+
+import argparse
+import os
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+
+import numpy as np
+import openvino as ov
+import openvino.opset13 as ops
+from googlenet import googlenet
+
+SMOLLM2 = Path(__file__).resolve().parent.parent / ".cache" / "smollm2" / "openvino_model.xml"
+BLOCK_CALLS = {"tiny": 300, "googlenet": 4, "minilm": 6, "smollm2": 6}
+
+
+def tiny() -> ov.Model:
+    """150 layers that do next to nothing, and that OpenVINO does not fuse."""
+    x = data = ops.parameter([1, 16], np.float32)
+    for index in range(75):
+        weights = np.random.default_rng(index).random((16, 16), np.float32)
+        x = ops.softmax(ops.matmul(x, weights, False, False, name=f"product{index}"), 1, name=f"softmax{index}")
+    return ov.Model([x], [data], "tiny")
+
+
+def prepare(name: str, config: dict[str, str]) -> tuple[ov.InferRequest, Callable[[int], object]]:
+    """A request, and the inputs for the nth call of a block."""
+    core = ov.Core()
+    if name == "smollm2":
+        one = np.ones((1, 1), np.int64)
+        return core.compile_model(SMOLLM2, "CPU", config).create_infer_request(), lambda step: {
+            "input_ids": one,
+            "attention_mask": np.ones((1, step + 1), np.int64),
+            "position_ids": one * step,
+            "beam_idx": np.zeros(1, np.int32),
+        }
+    if name == "minilm":
+        from huggingface_hub import hf_hub_download
+
+        model, inputs = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), [np.ones((1, 128), np.int64)] * 3
+    else:
+        model = tiny() if name == "tiny" else googlenet()
+        inputs = [np.ones(list(model.input().shape), np.float32)]
+    threads = {"INFERENCE_NUM_THREADS": "1"} if name == "tiny" else {}
+    return core.compile_model(model, "CPU", {**config, **threads}).create_infer_request(), lambda step: inputs
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", choices=BLOCK_CALLS)
+    parser.add_argument("--calls", type=int)
+    parser.add_argument("--counters", action="store_true", help="read profiling_info after each call")
+    args = parser.parse_args()
+    request, inputs = prepare(args.name, {"PERF_COUNT": "YES"} if args.counters else {})
+
+    def block(calls: int) -> float:
+        request.reset_state()
+        request.infer(inputs(0))  # wakes the workers and warms the caches
+        start = time.perf_counter_ns()
+        for step in range(1, calls + 1):
+            request.infer(inputs(step))
+            if args.counters:
+                _ = request.profiling_info
+        return (time.perf_counter_ns() - start) / calls
+
+    print(block(args.calls or BLOCK_CALLS[args.name]), flush=True)
+    for _ in () if args.calls else sys.stdin:
+        print(block(BLOCK_CALLS[args.name]), flush=True)
+
+
+if __name__ == "__main__":
+    main()
