@@ -61,9 +61,8 @@ def main() -> None:
                     ours, recorded = pair, itttrace.load(folder / "result").table("hotspots")["count"].sum()
                     assert recorded == pairs, f"{recorded} of {pairs} pairs were recorded"
                 name = library.name if library else "itttrace"
-                print(
-                    f"{name:24}{threads:8}{floor:7.1f} ns{pair:7.1f} ns{pair / floor:9.2f}{pair / ours:8.1f}{size(folder) / pairs:7.1f}"
-                )
+                ratios = f"{pair / floor:9.2f}{pair / ours:8.1f}{size(folder) / pairs:7.1f}"
+                print(f"{name:24}{threads:8}{floor:7.1f} ns{pair:7.1f} ns{ratios}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """An ordinary OpenVINO script, which knows nothing of itttrace: GoogLeNet with random weights, or a model file."""
 
+from __future__ import annotations
+
 import argparse
 import os
 
@@ -7,7 +9,8 @@ os.environ.setdefault("OPENVINO_TELEMETRY_OPTOUT", "1")
 
 import numpy as np
 import openvino as ov
-import openvino.opset13 as ops
+
+ops = getattr(ov, "opset13", None) or ov.runtime.opset13  # where it was until 2025.0
 
 # Output channels of the branches: 1x1, 3x3 reduce, 3x3, 5x5 reduce, 5x5, pool projection.
 INCEPTION = {

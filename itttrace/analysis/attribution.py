@@ -56,7 +56,7 @@ def attribution(trace: Trace) -> Attribution:
     calls = calls.join(phases).assign(model=pd.Categorical(calls["key"].map(labels), list(models)))
     calls["first"] = _firsts(trace, calls, models)
     calls["callback_ns"] = _callback_times(trace, calls, others[others["action"] == "callback"])
-    others["model"] = others["key"].map(labels).fillna(others["name"].astype(object))
+    others["model"] = others["key"].map(labels).astype(object).fillna(others["name"].astype(object))
     return Attribution(models, calls, executions, others)
 
 

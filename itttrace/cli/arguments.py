@@ -73,6 +73,12 @@ def moment(text: str) -> int:
     return round(seconds * 1e9)
 
 
+def rows(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of rows")
+    return int(text)
+
+
 def warn(notices: Sequence[str]) -> None:
     for notice in notices:
         print(f"itttrace: {printable(notice)}", file=sys.stderr)

@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--name", metavar="GLOB", help="only rows with such a name")
     add("--since", type=arguments.moment, metavar="SECONDS", help="only from this moment of the run")
     add("--until", type=arguments.moment, metavar="SECONDS", help="only up to this moment")
-    add("--top", type=_rows, metavar="N", help="rows in text and Markdown; 0 is all (default: 20)")
+    add("--top", type=arguments.rows, metavar="N", help="rows in text and Markdown; 0 is all (default: 20)")
     add("--unit", choices=[prefix for prefix in units.PREFIXES if prefix], help="fix the prefix of counts and sizes")
 
 
@@ -69,9 +69,3 @@ def _whole(trace: Trace, form: str, args: argparse.Namespace) -> None:
         digest = summary.digest(trace)
     with arguments.output(args) as file:
         (summary.write_markdown if form == "markdown" else summary.write)(digest, file)
-
-
-def _rows(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number of rows")
-    return int(text)

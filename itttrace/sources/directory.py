@@ -57,8 +57,6 @@ def _from_events(run: Run, origin_ns: int, window_end_ns: int) -> Trace:
         trace.notices.append("The run is still going: this is what it has recorded so far.")
     elif unfinished:
         trace.notices.append("The launcher did not see the run end, so its exit status is unknown.")
-    if not (run.path / layout.EVENTS).is_dir() and (run.path / layout.FACTS).is_dir():
-        trace.notices.append(f"The folder {layout.EVENTS} is missing from the result.")
     events = EventFiles(trace, run.path / layout.EVENTS, origin_ns, cut_ns)
     facts.attach_all(trace, run.path / layout.FACTS, origin_ns, events.births())
     run.duration_ns = run.duration_ns or events.end_ns()

@@ -13,18 +13,17 @@ from itttrace.errors import Error
 from itttrace.sources import runtime_graph, samples
 from itttrace.trace import Trace
 from itttrace.trace.facts import LayerCounter, Model, Outcome, Site
+from itttrace.trace.spans import Label
 
 Births = Mapping[tuple[int, str], tuple[int, int]]  # (pid, name): the thread and the time at which it was made
 
 
 def attach(trace: Trace, folders: Sequence[Path]) -> None:
     """For another collector's trace: each "attach" task names a facts file, and ties its clock to the trace's."""
-    prefix = f"{vocabulary.ATTACH} #"
-    wanted = trace.select(lambda label: label.domain == vocabulary.PROBE_DOMAIN and label.name.startswith(prefix))
-    reader = _Reader(trace)
+    wanted, reader = trace.select(lambda label: bool(_file_named_by(label))), _Reader(trace)
     for spans in trace.spans(wanted) if wanted.any() else ():
         for label, middle_ns in zip(spans.label, (spans.start + spans.end) // 2, strict=True):
-            name = f"{trace.labels[label].name.removeprefix(prefix)}.jsonl"
+            name = _file_named_by(trace.labels[label])
             if path := next((path for folder in folders if (path := _inside(folder, name))), None):
                 reader.read(path, spans.pid, int(middle_ns))
             else:
@@ -38,10 +37,14 @@ def attach(trace: Trace, folders: Sequence[Path]) -> None:
 def attach_all(trace: Trace, folder: Path, origin_ns: int, births: Births) -> None:
     """For a trace on the probe's own clock."""
     trace.facts.clock_origin_ns = origin_ns
-    reader = _Reader(trace)
-    for path in sorted(folder.glob("*.jsonl")):
+    reader, files = _Reader(trace), sorted(folder.glob("*.jsonl"))
+    for path in files:
         reader.read(path)
     reader.finish(births)
+    named = set(filter(None, map(_file_named_by, trace.labels)))
+    for name in sorted(named ^ {path.name for path in files}):
+        lacking = f"The facts file {name} is" if name in named else f"The events that go with {name} are"
+        trace.notices.append(f"{lacking} missing from the result.")
     if (folder / layout.NO_ITTAPI).exists():
         trace.notices.append(layout.NO_ITTAPI_NOTICE)
 
@@ -157,6 +160,11 @@ class _Reader:
         if not (path := _inside(self.folder, name)):
             self.trace.notices.append(f"The graph {name} is missing from the result.")
         return path
+
+
+def _file_named_by(label: Label) -> str:
+    action, _, token = label.name.partition(" #")
+    return f"{token}.jsonl" if (label.domain, action) == (vocabulary.PROBE_DOMAIN, vocabulary.ATTACH) else ""
 
 
 def _inside(folder: Path, name: str) -> Path | None:

@@ -37,7 +37,7 @@ class Timeline:
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
         self._origin = 0
-        self._labels: dict[tuple[object, object, Kind], int] = {}
+        self._labels: dict[tuple[object, object, Kind, str], int] = {}
         self._rows: dict[Label, int] = {}
         self._names: dict[str, int] = {}  # processes and threads that have a name for an id
         self._spans = array("q")  # pid, tid, label, start, end
@@ -137,14 +137,16 @@ class Timeline:
         return self._names.setdefault(name, -(2**31) + len(self._names))
 
     def _label(self, event: Event, kind: Kind) -> int:
-        key = (event.get("cat", ""), event.get("name", ""), kind)
+        category, details = event.get("cat", ""), event.get("args")
+        typed = category == vocabulary.LAYER_DOMAIN and isinstance(details, dict) and details.get("type")  # our export
+        key = (category, event.get("name", ""), kind, f"{typed}::execute" if typed else "")
         if key not in self._labels:
             domain, name = str(key[0]), SEAPI_PARENT.sub("", str(key[1]))
             if domain in ("cpu_op", "") and (task := UNITRACE_TASK.fullmatch(name)):
                 domain, name = task.groups()
             if domain in REGION_DOMAINS and kind is not Kind.MARKER:
                 kind = Kind.REGION
-            self._labels[key] = self._rows.setdefault(Label(domain, name, kind), len(self._rows))
+            self._labels[key] = self._rows.setdefault(Label(domain, name, kind, key[3]), len(self._rows))
         return self._labels[key]
 
 

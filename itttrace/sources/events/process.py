@@ -62,12 +62,12 @@ class Process:
         return max(int(known.max(initial=self.clock.origin_ns)) for known in times)
 
     def task_count(self) -> int:
-        """Within a few in ten thousand, as each full block also holds a base or two."""
-        return sum(
-            sum(block.size // TASK.itemsize - 1 for block in own[:-1])
-            + int(np.isin(self.file.records(own[-1:], TASK)["label"], (0, LABEL_BASE), invert=True).sum())
-            for own in self.file.blocks[Stream.TASKS].values()
-        )
+        """Exact for a short trace. Of a long one, the blocks in the middle are taken to hold one base and no gap."""
+        count = 0
+        for own in self.file.blocks[Stream.TASKS].values():
+            labels = self.file.records(own[:8] + own[8:][-1:], TASK)["label"]
+            count += np.count_nonzero(labels % LABEL_BASE) + sum(block.size // TASK.itemsize - 1 for block in own[8:-1])
+        return int(count)
 
     def pair_events(self, labels: Sequence[Label]) -> None:
         rows = self._rows(Op.BEGIN, Op.END, Op.MARK)
