@@ -9,7 +9,6 @@ import sys
 
 import itttrace
 from itttrace.cli import arguments
-from itttrace.cli.report import _rows
 
 FORMATS = (*arguments.TABLE_FORMATS, "html")
 TABLES = ("latency", "stages", "layers", "types", "matching", "energy", "setup")
@@ -20,19 +19,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("base", metavar="BASE", help="the result before the change")
     add("new", metavar="NEW", help="the result after it")
     add("--fail-above", type=_fraction, metavar="PERCENT", help="exit with 1 if steady latency is this much worse")
-    add("--noise", type=_fraction, metavar="PERCENT", help="by how much identical runs differ here (default: 5)")
+    add("--noise", type=_fraction, metavar="PERCENT", help="by how much identical runs differ here (default: 8)")
     add("--table", choices=TABLES, metavar="NAME", help=f"only one of {', '.join(TABLES)}")
     arguments.add_output(parser, FORMATS)
-    add("--top", type=_rows, metavar="N", help="rows of each table in text, Markdown and HTML; 0 is all")
+    add("--top", type=arguments.rows, metavar="N", help="rows of each table in text, Markdown and HTML; 0 is all")
 
 
 def main(args: argparse.Namespace) -> int:
     from itttrace.analysis.comparison import compare, gate, noise
     from itttrace.render import comparison
+    from itttrace.render.progress import progress
 
     form = arguments.output_format(args, FORMATS)
     base, new = (itttrace.load(path)._trace for path in (args.base, args.new))
-    found = compare(base, new, noise.RUN_NOISE if args.noise is None else args.noise)
+    with progress("Comparing", new):
+        found = compare(base, new, noise.RUN_NOISE if args.noise is None else args.noise)
     try:
         with arguments.output(args) as file:
             comparison.write(found, form, file, args.table, args.top)
