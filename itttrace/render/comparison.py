@@ -9,7 +9,7 @@ import pandas as pd
 from rich.text import Text
 
 from itttrace import units
-from itttrace.analysis.comparison import COLUMNS, Comparison
+from itttrace.analysis.comparison import COLUMNS, SPREAD, Comparison
 from itttrace.analysis.comparison.noise import FASTER, SLOWER
 from itttrace.render import tables
 from itttrace.render.names import for_markdown, printable
@@ -23,15 +23,13 @@ BRIEF = {
         "new_ns",
         "change",
         "verdict",
-        "base_p99_ns",
-        "new_p99_ns",
-        "base_per_second",
-        "new_per_second",
+        *(name for name in SPREAD if name.endswith(("_ns", "second"))),
     ],
     "stages": ["stage", "base_count", "new_count", *TIMES],
     "layers": ["layer", "type", *TIMES, "verdict"],
     "types": ["type", *TIMES, "verdict"],
 }
+NOTES = {"latency": ["Base and new are the 10th percentile, here and for layers: interference spoils it least."]}
 TITLES = {
     "setup": "What changed in the set-up",
     "latency": "Steady latency",
@@ -73,7 +71,7 @@ def table(comparison: Comparison, name: str) -> pd.DataFrame:
     several = comparison.stages["model"].nunique() > 1 or found.get("model", pd.Series()).nunique() > 1
     keys = [key for key in ("model", "phase") if key in found and (several or key == "phase")]
     found.attrs["brief"] = keys + BRIEF.get(name, [column for column in found if column not in ("model", "phase")])
-    found.attrs["notes"] = list(_matched(comparison)) if name == "layers" else []
+    found.attrs["notes"] = list(_matched(comparison)) if name == "layers" else NOTES.get(name, [])
     return found
 
 
@@ -86,7 +84,7 @@ def sections(comparison: Comparison, top: int | None = None) -> Iterator[Section
         most = (TOP * (1 if name in ("layers", "types") else 2) if top is None else top) or len(rows)
         lines = [f"… and {len(rows) - most:,} more in --table {name}"] * (len(rows) > most) + rows.attrs["notes"]
         if len(rows):
-            shown = rows.head(most)[rows.attrs["brief"]]
+            shown = rows.head(most)[rows.attrs["brief"]].drop(columns=["verdict"] * (name == "latency"))
             shown.attrs = {}
             yield Section(title, shown, lines)
         elif name == "setup":
@@ -107,6 +105,7 @@ def _verdict(comparison: Comparison, row: dict[Any, Any]) -> str:
     if pd.isna(row["low_change"]):
         return f"{line} ({row['base_count']:,} and {row['new_count']:,} steady calls)."
     line += f", {row['change']:+.1%} ({row['low_change']:+.1%} to {row['high_change']:+.1%} with noise)"
+    line += f", but the median {row['p50_change']:+.1%}" if row["verdict"] == "unclear" else ""
     line += "." if row["same_shapes"] else ", on other input shapes."
     layers = comparison.layers
     layers = layers[(layers["model"] == row["model"]) & layers["phase"].isin((row["phase"], ""))]
@@ -130,6 +129,6 @@ def _matched(comparison: Comparison) -> Iterator[str]:
 
 def _all_rows(comparison: Comparison) -> pd.DataFrame:
     """The rows of every table, with its name in `table`."""
-    parts = [getattr(comparison, name).astype(object).assign(table=name) for name in COLUMNS]
-    columns = dict.fromkeys(["table", *(column for names in COLUMNS.values() for column in names)])
-    return pd.concat(filter(len, parts), ignore_index=True).reindex(columns=list(columns))
+    columns = list(dict.fromkeys(["table", *(column for names in COLUMNS.values() for column in names)]))
+    rows = [{"table": name, **row} for name in COLUMNS for row in tables.records(getattr(comparison, name))]
+    return pd.DataFrame(rows, columns=columns, dtype=object)  # so that integers stay integers beside empty cells

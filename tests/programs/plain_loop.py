@@ -1,4 +1,4 @@
-"""The usual loop over a model file. Arguments: the file, the number of calls, and lengths for its dynamic axes in turn."""
+"""The usual loop over a model file. Arguments: the file, the number of calls, and lengths for dynamic axes."""
 
 import itertools
 import sys

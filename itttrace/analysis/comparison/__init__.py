@@ -11,7 +11,7 @@ import pandas as pd
 from itttrace import units
 from itttrace.analysis.comparison import setup, totals
 from itttrace.analysis.comparison.layers import breakdowns
-from itttrace.analysis.comparison.noise import FIGURES, NO_SPREAD, RUN_NOISE, Sample, contrast
+from itttrace.analysis.comparison.noise import FIGURES, NO_SPREAD, RUN_NOISE, SAME, Sample, contrast, mix
 from itttrace.analysis.comparison.pairing import Calls, pair_calls, pair_models
 from itttrace.analysis.intervals import Intervals
 from itttrace.analysis.notices import notices
@@ -26,8 +26,9 @@ def _both(*names: str) -> list[str]:
     return [f"{side}_{name}" for name in names for side in ("base", "new")]
 
 
+SPREAD = [*_both("p50_ns"), "p50_change", *_both("p99_ns", "per_second", "count")]
 COLUMNS = {
-    "latency": ["model", "new_model", "phase", *FIGURES, "same_shapes", *_both("count", "p99_ns", "per_second")],
+    "latency": ["model", "new_model", "phase", *FIGURES, *SPREAD, "same_shapes"],
     "stages": ["model", "stage", *_both("count", "ns"), "delta_ns", "change", *_both("total_ns")],
     "layers": ["model", "phase", "layer", "type", *FIGURES, "match", *_both("kernel", "precision", "count", "layers")],
     "types": ["model", "phase", "type", *FIGURES],
@@ -55,7 +56,7 @@ class Comparison:
 def compare(base: Trace, new: Trace, run_noise: float = RUN_NOISE) -> Comparison:
     """`run_noise` is the fraction by which identical runs may differ, beyond the noise that shows within each."""
     pairs, unpaired = pair_models(base, new)
-    paired = list(pair_calls(base, new, pairs))
+    paired = sorted(pair_calls(base, new, pairs), key=lambda calls: -calls.base["duration_ns"].sum())
     parts = list(breakdowns(base, new, pairs, paired, run_noise))
     tables = {
         "latency": _table("latency", (_latency(calls, run_noise) for calls in paired)),
@@ -72,20 +73,25 @@ def compare(base: Trace, new: Trace, run_noise: float = RUN_NOISE) -> Comparison
         )
     sound = tables["latency"]["low_change"].notna() & tables["latency"]["same_shapes"]
     judged = [calls for calls, counts in zip(paired, sound, strict=True) if counts]
-    shares = _share(base, [calls.base for calls in judged]), _share(new, [calls.new for calls in judged])
+    shares = (_share(trace, [calls.covered_ns[side] for calls in judged]) for side, trace in enumerate((base, new)))
     remarks = [*unpaired, *(calls.notice for calls in paired if calls.notice), *_doubts(base, new, tables)]
     changes = setup.differences(base, new, pairs)
     return Comparison(base.run, new.run, **tables, setup=changes, notices=remarks, judged_share=min(shares))
 
 
 def _latency(calls: Calls, run_noise: float) -> pd.DataFrame:
-    row = contrast(
-        *(Sample(side[["duration_ns"]], side["kind"]) for side in (calls.base, calls.new)), run_noise=run_noise
-    )
+    before, after = (Sample(side[["duration_ns"]], side["kind"]) for side in (calls.base, calls.new))
+    row, weights = contrast(before, after, run_noise), mix(calls.base["kind"], calls.new["kind"])
     for name, side in (("base", calls.base), ("new", calls.new)):
-        busy_ns = Intervals.covering(side["start_ns"], side["start_ns"] + side["duration_ns"]).length(2**62)
-        row[f"{name}_count"], row[f"{name}_p99_ns"] = len(side), side["duration_ns"].quantile(0.99)
-        row[f"{name}_per_second"] = len(side) * 1e9 / (busy_ns or np.nan)
+        durations = side["duration_ns"]
+        busy_ns = Intervals.covering(side["start_ns"], side["start_ns"] + durations).length(2**62)
+        row[f"{name}_count"], row[f"{name}_per_second"] = len(side), len(side) * 1e9 / (busy_ns or np.nan)
+        row[f"{name}_p50_ns"] = weights @ durations.groupby(side["kind"]).median()
+        row[f"{name}_p99_ns"] = durations.quantile(0.99)
+    row["p50_change"] = row["new_p50_ns"] / row["base_p50_ns"] - 1
+    # Either a run was disturbed, or the change spares some calls: the times cannot tell which.
+    apart = ~row["p50_change"].between(row["low_change"] - run_noise, row["high_change"] + run_noise)
+    row.loc[apart & (row["verdict"] == SAME), "verdict"] = "unclear"
     return row.assign(model=calls.model, new_model=calls.new_model, phase=calls.phase, same_shapes=calls.same_shapes)
 
 
@@ -106,13 +112,8 @@ def _by_difference(table: pd.DataFrame) -> pd.DataFrame:
     return table.sort_values("delta_ns", key=abs, ascending=False, kind="stable", ignore_index=True)
 
 
-def _share(trace: Trace, parts: list[pd.DataFrame]) -> float:
-    if not parts:
-        return 0
-    calls = steady_calls(trace)
-    kinds = pd.concat(parts).groupby(["model", "shape"]).size().index  # and so their warm-ups too
-    covered = pd.MultiIndex.from_frame(calls[["model", "shape"]]).isin(kinds)
-    return float(calls["duration_ns"][covered].sum() / max(calls["duration_ns"].sum(), 1))
+def _share(trace: Trace, times_ns: list[int]) -> float:
+    return sum(times_ns) / max(int(steady_calls(trace)["duration_ns"].sum()), 1) if times_ns else 0
 
 
 def _doubts(base: Trace, new: Trace, tables: dict[str, pd.DataFrame]) -> Iterator[str]:

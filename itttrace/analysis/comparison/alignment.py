@@ -15,16 +15,20 @@ from difflib import SequenceMatcher
 
 import pandas as pd
 
+from itttrace.analysis.layer_runs import layer_keys
+from itttrace.analysis.models import by_label
 from itttrace.analysis.workloads import graph_of
 from itttrace.errors import Error
 from itttrace.graph.fates import constant_layers, fates
-from itttrace.trace.facts import Model, RuntimeLayer
+from itttrace.trace import Trace
+from itttrace.trace.facts import RuntimeLayer
 
 # OpenVINO calls what has no name "Type_123", and the number depends on all that the process has built before.
 GENERATED = re.compile(r"^[A-Za-z][A-Za-z0-9]*_\d+($|[._])")
 QUANTIZING = re.compile(r"quant|/fq_", re.IGNORECASE)
 CONVERSION = re.compile("reorder|convert$|quantize", re.IGNORECASE)
 SCALING = re.compile("eltwise|subgraph|reduce|math", re.IGNORECASE)
+SAME_NETWORK = 0.5  # of the layers in step; any two networks have some that look alike
 
 
 @dataclass(eq=False)
@@ -37,11 +41,15 @@ class Group:
 class Side:
     """The layers of one model that ran, in the order of execution, and the original operations in each."""
 
-    def __init__(self, label: str, model: Model, timed: pd.DataFrame) -> None:
+    def __init__(self, trace: Trace, label: str, timed: pd.DataFrame) -> None:
+        model, keys = by_label(trace)[label], layer_keys(trace)
         ran = {name: RuntimeLayer(name, kind) for name, kind in zip(timed["layer"], timed["type"], strict=True)}
-        self.runtime = {**model.runtime, **{name: ran[name] for name in sorted(ran.keys() - model.runtime.keys())}}
+        order = [*model.runtime, *(layer.name for layer in model.counters), *keys["layer"][keys["model"] == label]]
+        self.runtime = {
+            name: model.runtime.get(name) or ran[name] for name in order if name in model.runtime or name in ran
+        }
         self.layers = [name for name in self.runtime if name in ran]
-        self.ordered = bool(model.runtime)
+        self.has_shapes = bool(model.runtime)
         constants = constant_layers(self.runtime)
         self.ops = {name: {name, *self.runtime[name].fused} - constants for name in self.layers}
         self.numbered = set(filter(GENERATED.search, set().union(*self.ops.values())))
@@ -57,8 +65,7 @@ class Side:
 def align(base: Side, new: Side) -> list[Group]:
     """Every layer of either side is in one group."""
     _join_by_operations(base, new)
-    if base.ordered and new.ordered:
-        _pair_by_position(base, new)
+    _pair_by_position(base, new)
     for number, side in enumerate((base, new)):
         _attach_conversions(side, number)
         for name in side.layers:
@@ -83,10 +90,10 @@ def _join_by_operations(base: Side, new: Side) -> None:
 
 
 def _pair_by_position(base: Side, new: Side) -> None:
-    ours, theirs = (
-        [side.groups.get(name) or (side.runtime[name].type, side.runtime[name].output_shapes) for name in side.layers]
-        for side in (base, new)
-    )
+    def look(layer: RuntimeLayer) -> Hashable:
+        return (layer.type, layer.output_shapes) if base.has_shapes and new.has_shapes else layer.type
+
+    ours, theirs = ([side.groups.get(name) or look(side.runtime[name]) for name in side.layers] for side in (base, new))
     for place, new_place in _equal_places(ours, theirs):
         if base.layers[place] not in base.groups:
             _join(base, new, ([base.layers[place]], [new.layers[new_place]]), "position")
@@ -96,7 +103,8 @@ def _equal_places(ours: list[Hashable], theirs: list[Hashable]) -> Iterator[tupl
     if ours == theirs:  # the usual case, and the matcher is quadratic in layers that look alike
         blocks = [(0, 0, len(ours))]
     else:
-        blocks = list(SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks())
+        matcher = SequenceMatcher(None, ours, theirs, autojunk=False)
+        blocks = list(matcher.get_matching_blocks()) if matcher.ratio() >= SAME_NETWORK else []
     return ((place + step, new_place + step) for place, new_place, size in blocks for step in range(size))
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itttrace import units
 from itttrace.analysis.comparison import Comparison
-from itttrace.analysis.comparison.noise import MIN_CALLS, SLOWER
+from itttrace.analysis.comparison.noise import MIN_CALLS, SLOWER, TOO_FEW
 from itttrace.errors import Error
 
 MIN_JUDGED = 0.5  # of the time in steady calls
@@ -15,20 +15,25 @@ def check(comparison: Comparison, limit: float) -> tuple[bool, list[str]]:
 
     Raises Error rather than pass what could not be compared.
     """
-    above = comparison.latency[comparison.latency["change"] > limit]
-    failed, lines = bool((above["verdict"] == SLOWER).any()), []
-    for row in above.to_dict("records"):
+    failed, lines, allowed = False, [], f"the limit of {100 * limit:g}%"
+    for row in comparison.latency.to_dict("records"):
         name = f"{row['model']} {row['phase']}".strip()
-        worse = f"{name} is {units.percent(row['change'])} slower, above the limit of {100 * limit:g}%"
-        doubt = f"Inconclusive ({row['verdict']}): {worse}. Record more calls, on a quieter machine."
-        lines.append(f"Regression: {worse}." if row["verdict"] == SLOWER else doubt)
+        if row["verdict"] == SLOWER and row["change"] > limit:
+            failed = True
+            lines.append(f"Regression: {name} is {row['change']:.1%} slower, above {allowed}.")
+        elif row["verdict"] != TOO_FEW and max(row["change"], row["p50_change"]) > limit:
+            lines.append(
+                f"Inconclusive: {name} changed by {row['change']:+.1%}, and its median by {row['p50_change']:+.1%}, "
+                f"but noise could have taken it above {allowed}. Record more calls, on a quieter machine."
+            )
     if failed:
         return True, lines
     if comparison.judged_share < MIN_JUDGED:
         raise Error(f"--fail-above cannot judge these runs: {_obstacle(comparison)}")
     if comparison.judged_share < 0.99:
         lines.append(f"Only {units.percent(comparison.judged_share)} of the time in steady calls could be judged.")
-    return False, lines or [f"Passed: no steady latency is more than {100 * limit:g}% worse."]
+    worst = comparison.latency["high_change"].max()
+    return False, lines or [f"Passed: steady latency is within {allowed} (with noise, {worst:+.1%} at the worst)."]
 
 
 def _obstacle(comparison: Comparison) -> str:

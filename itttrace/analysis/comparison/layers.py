@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,11 @@ from itttrace.analysis.comparison.alignment import Group, Side, align
 from itttrace.analysis.comparison.noise import Sample, contrast
 from itttrace.analysis.comparison.pairing import Calls
 from itttrace.analysis.layers import timings
-from itttrace.analysis.models import by_label
 from itttrace.analysis.steady import OUTSIDE, layer_matrices, spread_out
 from itttrace.trace import Trace
 
 MOST_CALLS = 500  # of each model and phase
-LAYER_NOISE = 2  # times that of a whole run, in which the layers' own partly cancels
+LAYER_NOISE = 1.5  # times that of a whole run, in which the layers' own partly cancels
 MIN_DELTA_SHARE = 0.002  # of an inference: among hundreds of layers, some small ones always differ
 
 
@@ -39,7 +38,7 @@ def breakdowns(
         if label not in timed or other not in new_timed:
             continue
         tables = timed[label], new_timed[other]
-        sides = Side(label, by_label(base)[label], tables[0]), Side(other, by_label(new)[other], tables[1])
+        sides = Side(base, label, tables[0]), Side(new, other, tables[1])
         groups = align(*sides)
         phases = [number for number, calls in enumerate(paired) if calls.model == label]
         if not phases or any((table["source"] == "counters").any() for table in tables):
@@ -94,14 +93,12 @@ def _breakdown(
     return Breakdown(*(table.assign(model=model, phase=phase) for table in (layers, types, pd.DataFrame([shares]))))
 
 
-def _contrast_by(
-    keys: list[dict[str, int]] | list[dict[str, str]], samples: list[Sample], noise: float
-) -> pd.DataFrame:
-    """Sums each call's layers by their key before taking medians."""
-    sums = []
-    for key, (times, _) in zip(keys, samples, strict=True):
-        known = times.loc[:, times.columns.isin(list(key))]
-        sums.append(known.T.groupby(known.columns.map(key)).sum().T)
+def _contrast_by(keys: list[dict[Any, Any]], samples: list[Sample], noise: float) -> pd.DataFrame:
+    """Sums each call's layers by their key before taking quantiles. A layer without a key is left out."""
+    sums = [
+        times.T[times.columns.isin(list(key))].groupby(key).sum().T
+        for key, (times, _) in zip(keys, samples, strict=True)
+    ]
     columns = sums[0].columns.union(sums[1].columns)
     before, after = (
         Sample(times.reindex(columns=columns, fill_value=0), sample.shape)

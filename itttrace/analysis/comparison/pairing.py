@@ -8,6 +8,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
+import numpy as np
 import pandas as pd
 
 from itttrace import units
@@ -18,18 +19,20 @@ from itttrace.analysis.steady import has_inferences, steady_calls
 from itttrace.trace import Trace
 
 RELATED = 0.3  # the likeness from which two models pair up whatever their names
+NEEDED = ["model", "phase", "shape", "new_shape", "start_ns", "duration_ns"]
 Traits = frozenset[Hashable]
 
 
 @dataclass(frozen=True)
 class Calls:
-    """The steady calls of a pair of models in one phase. `kind` stands for a call's shape on both sides."""
+    """The steady calls of a pair of models in one phase. `kind` is a number for a call's shape on both sides."""
 
     model: str
     new_model: str
     phase: str
     base: pd.DataFrame
     new: pd.DataFrame
+    covered_ns: tuple[int, int]  # the time in those calls on each side, with their warm-ups
     same_shapes: bool = True
     notice: str = ""
 
@@ -74,28 +77,38 @@ def pair_models(base: Trace, new: Trace) -> tuple[dict[str, str], list[str]]:
 def pair_calls(base: Trace, new: Trace, pairs: dict[str, str]) -> Iterator[Calls]:
     if not has_inferences(base) or not has_inferences(new):
         return
-    ours, theirs = (dict(list(steady_calls(trace).groupby("model"))) for trace in (base, new))
+    ours, theirs = (dict(list(steady_calls(trace)[NEEDED].groupby("model"))) for trace in (base, new))
     for label, other in pairs.items():
         if label not in ours or other not in theirs:
             continue
         before, after = ours[label], theirs[other]
-        if set(before["phase"]).isdisjoint(after["phase"]):
-            before, after = before.assign(phase=""), after.assign(phase="")
-        for phase in before["phase"][before["phase"].isin(after["phase"])].unique():
+        phases = [phase for phase in before["phase"].unique() if (after["phase"] == phase).any()]
+        if not phases:  # as when only one side went through `generate`
+            yield _by_shape(label, other, "", before, after)
+        for phase in phases:
             yield _by_shape(label, other, phase, before[before["phase"] == phase], after[after["phase"] == phase])
 
 
 def _by_shape(label: str, other: str, phase: str, before: pd.DataFrame, after: pd.DataFrame) -> Calls:
-    before, after = (calls.assign(kind=calls["shape"].map(cache(_dimensions))) for calls in (before, after))
-    shared = set(before["kind"]) & set(after["kind"])
-    if not shared:
+    kinds: dict[str, int] = {}
+
+    def numbered(calls: pd.DataFrame) -> pd.DataFrame:
+        codes, shapes = pd.factorize(calls["shape"])
+        return calls.assign(
+            kind=np.array([kinds.setdefault(_dimensions(shape), len(kinds)) for shape in shapes])[codes]
+        )
+
+    before, after = numbered(before), numbered(after)
+    shared = np.intersect1d(before["kind"], after["kind"])
+    if not len(shared):
         one, two = (calls["shape"].value_counts().index[0] for calls in (before, after))
         notice = (
             f"{label} ran with {one} in BASE and {two} in NEW, and with no shape in both: this is not like for like."
             if one and two
             else f"The input shapes of {label} were recorded on one side only, and are taken to be the same."
         )
-        return Calls(label, other, phase, before.assign(kind=""), after.assign(kind=""), not (one and two), notice)
+        before, after = before.assign(kind=0), after.assign(kind=0)
+        return Calls(label, other, phase, before, after, _times(before, after), not (one and two), notice)
     kept = [calls[calls["kind"].isin(shared)] for calls in (before, after)]
     notice = ""
     if len(kept[0]) + len(kept[1]) < len(before) + len(after):
@@ -104,9 +117,13 @@ def _by_shape(label: str, other: str, phase: str, before: pd.DataFrame, after: p
             f"{len(kept[0]):,} of {len(before):,} steady calls in BASE, and {len(kept[1]):,} of {len(after):,} in NEW."
         )
     # The first call with a shape is a warm-up, unless a side has no other.
-    repeated = set.intersection(*(set(calls["kind"][~calls["new_shape"]]) for calls in kept))
+    repeated = np.intersect1d(before["kind"][~before["new_shape"]], after["kind"][~after["new_shape"]])
     before, after = (calls[~(calls["new_shape"] & calls["kind"].isin(repeated))] for calls in kept)
-    return Calls(label, other, phase, before, after, notice=notice)
+    return Calls(label, other, phase, before, after, _times(*kept), notice=notice)
+
+
+def _times(before: pd.DataFrame, after: pd.DataFrame) -> tuple[int, int]:
+    return before["duration_ns"].sum(), after["duration_ns"].sum()
 
 
 def _dimensions(shape: str) -> str:

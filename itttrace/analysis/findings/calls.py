@@ -18,10 +18,11 @@ from itttrace.errors import Unavailable
 from itttrace.trace import Trace
 
 MIN_BETWEEN_NS = 20_000_000
-OUTSIDE_SHARE = 0.3  # of the median call
+UNDISTURBED = 0.1  # a quantile: on a busy machine, the wait for a core also falls outside the layers
+OUTSIDE_SHARE = 0.3
 FIXED_COST_NS = 200_000  # any call may spend this much outside its layers, whatever its data
 MIN_FIXED_COST_NS = 500_000_000  # in all, before that is worth a word
-NEW_SHAPE_FACTOR = 1.3
+NEW_SHAPE_FACTOR = 1.25  # for three new shapes in four
 MIN_NEW_SHAPES = 3
 
 
@@ -57,14 +58,15 @@ def outside_layers(trace: Trace) -> Iterator[Finding]:
     if len(calls) and calls["outside_ns"].isna().all():
         raise Unavailable("no layer was timed")
     for model, own in calls[~calls["new_shape"] & calls["outside_ns"].notna()].groupby("model"):
-        each_ns, share = own["outside_ns"].median(), (own["outside_ns"] / own["duration_ns"]).median()
-        total_ns, copying = min(each_ns * len(own), own["outside_ns"].sum()), each_ns > FIXED_COST_NS
+        each_ns, call_ns = np.quantile(own[["outside_ns", "duration_ns"]], UNDISTURBED, axis=0).tolist()
+        share, total_ns = each_ns / max(call_ns, 1), each_ns * len(own)
+        copying = each_ns > FIXED_COST_NS
         enough = len(own) >= MIN_CALLS and (copying or total_ns >= MIN_FIXED_COST_NS)
         if enough and share >= OUTSIDE_SHARE and matters(trace, total_ns):
             yield Finding(
                 str(model),
                 total_ns,
-                f"{share:.0%} of a typical call, {units.duration(each_ns)}, is outside any layer.",
+                f"{share:.0%} of a call, {units.duration(each_ns)}, is outside any layer.",
                 "That is mostly the copying of inputs and outputs. Pass C-contiguous arrays of the model's own "
                 "element type with share_inputs=True, or fill the request's tensors in place, and use "
                 "share_outputs=True."
@@ -83,14 +85,14 @@ def new_shapes(trace: Trace) -> Iterator[Finding]:
         if len(usual_ns) < MIN_NEW_SHAPES:
             continue
         first_ns = new["duration_ns"][usual_ns.index]
-        factor, extra_ns = (first_ns / usual_ns).median(), (first_ns - usual_ns).sum()
-        if factor >= NEW_SHAPE_FACTOR and matters(trace, extra_ns):
+        factors, extra_ns = first_ns / usual_ns, (first_ns - usual_ns).sum()
+        if factors.quantile(0.25) >= NEW_SHAPE_FACTOR and matters(trace, extra_ns):
             basis = "a later one with that shape" if 2 * known_ns.count() > len(usual_ns) else "its layers alone"
             yield Finding(
                 str(model),
                 extra_ns,
                 f"{len(new):,} of {len(calls):,} steady calls brought a new input shape. "
-                f"Such a call typically took {factor:.1f}× as long as {basis}.",
+                f"Such a call typically took {factors.median():.1f}× as long as {basis}.",
                 "Kernels are chosen and memory is laid out anew for each shape. Pad the inputs to a few sizes and "
                 "warm each up, or reshape the model to a static shape before compiling it.",
             )

@@ -14,9 +14,9 @@ from itttrace.analysis.stages import stage_spans
 from itttrace.trace import Trace, once
 from itttrace.trace.facts import Model
 
-# Nearly every script compiles without a cache. That is worth a word if it dwarfs the inferences, or is a long wait.
+# Nearly every script compiles without a cache. That is worth a word if it outweighs the inferences, or is long.
 MIN_COMPILE_NS = 200_000_000
-DWARFS = 2
+OUTWEIGHS = 1.5
 LONG_WAIT_NS = 10_000_000_000
 MIN_REPEAT_NS = 100_000_000  # of a second compilation; a third is a habit at any price
 
@@ -25,7 +25,7 @@ def uncached_compile(trace: Trace) -> Iterator[Finding]:
     spans = stage_spans(trace)
     inferring_ns = spans["duration_ns"][spans["stage"].isin(("first_infer", "infer"))].sum()
     for (label, time_ns), *_ in _compilations(trace):
-        long = time_ns >= min(max(MIN_COMPILE_NS, DWARFS * inferring_ns), LONG_WAIT_NS)
+        long = time_ns >= min(max(MIN_COMPILE_NS, OUTWEIGHS * inferring_ns), LONG_WAIT_NS)
         if long and by_label(trace)[label].cache_hit is False:
             beside = f"all inferences took {units.duration(inferring_ns)}" if inferring_ns else "nothing was inferred"
             yield Finding(

@@ -9,7 +9,7 @@ from itttrace.analysis.steady import has_inferences, steady_calls
 from itttrace.trace import Trace, once
 
 MIN_NS = 2_000_000
-MIN_SHARE = 0.03  # of all the time in inferences: a pipeline's tokenizer may be as wasteful as it likes
+MIN_SHARE = 0.05  # of all the time in inferences: a pipeline's tokenizer may be as wasteful as it likes
 MIN_CALLS = 4  # steady ones, for a habit to show
 
 

@@ -102,7 +102,7 @@ def memory_growth(trace: Trace) -> Iterator[Finding]:
             "Most calls brought a new shape, and OpenVINO keeps kernels for each. Pad the inputs to a few sizes, or "
             "lower CPU_RUNTIME_CACHE_CAPACITY."
             if reshaped
-            else "Look for results, tensors or infer requests that the loop keeps, and for a state that is never reset.",
+            else "Look for results, tensors or infer requests that the loop keeps, and for state that is never reset.",
         )
 
 
