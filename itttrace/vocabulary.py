@@ -18,6 +18,7 @@ EXECUTION_DOMAINS = {
     "ov::phases::npu::inference": "NPU",
 }
 PIPELINE = ("ov::phases::inference", "Inference::pipeline")
+INFERENCE_ID = "InferenceID"  # metadata of the pipeline region, counted up as calls are started
 
 PHASE_DOMAINS = ("ov::phases", "ov")
 PHASES = {"read model": "read", "compile model": "compile", "import model": "import"}  # letter case varies

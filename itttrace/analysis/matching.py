@@ -38,6 +38,7 @@ def match(trace: Trace, calls: pd.DataFrame, executions: pd.DataFrame) -> tuple[
         found[rest] = _in_turn(trace, calls.iloc[waiting], waiting, executions.iloc[rest], owners)
         if len(owners) == known:
             break
+    _by_inference_id(trace, calls, executions, found)
     return found, owners
 
 
@@ -92,6 +93,21 @@ def _in_turn(
         else:
             found.append(NO_CALL)
     return found
+
+
+def _by_inference_id(trace: Trace, calls: pd.DataFrame, executions: pd.DataFrame, found: Ints) -> None:
+    """Two streams may begin their work out of turn. OpenVINO's own numbering, where it was recorded, has the order."""
+    rows = np.flatnonzero((found >= 0) & np.append(calls["action"] == "submit", False)[found.clip(-1)])
+    marks = (item for item in trace.metadata() if item.key == vocabulary.INFERENCE_ID) if len(rows) else ()
+    numbers = [(item.pid, item.tid, item.time_ns, item.value) for item in marks if isinstance(item.value, int)]
+    if not numbers:
+        return
+    ids = pd.DataFrame(numbers, columns=["pid", "tid", "start", "id"]).sort_values("start")
+    runs = pd.merge_asof(executions.iloc[rows], ids, on="start", by=["pid", "tid"]).assign(row=rows)
+    for _, own in runs.groupby(["pid", "name"], observed=True):
+        ordered, in_turn = own.sort_values("id"), np.sort(found[own["row"]])
+        if own["id"].notna().all() and (calls["start"].to_numpy()[in_turn] <= ordered["start"].to_numpy()).all():
+            found[ordered["row"]] = in_turn
 
 
 class _Queue:

@@ -12,12 +12,11 @@ from .compiled import Compiled, events_suffice
 
 SETTING = "PERF_COUNT"
 ASKED = os.environ.get("ITTTRACE_PERF_COUNTERS") == "1"
-LAYERS = os.environ.get("ITTTRACE_DETAIL") != "stages"
 
 
 def wanted(core: Any, device: str, config: Any) -> bool:
     """Whether to turn the counters on. On a GPU or NPU that changes the compiled model, so the user must ask."""
-    if not LAYERS or SETTING in (key() if callable(key) else key for key in config):
+    if not watch.LAYERS or SETTING in (key() if callable(key) else key for key in config):
         return False
     if ASKED:
         return True
@@ -29,7 +28,7 @@ def wanted(core: Any, device: str, config: Any) -> bool:
 
 
 def kept(model: Compiled) -> bool:
-    return LAYERS and not model.has_events and model.settings.get(SETTING) == "YES"
+    return watch.LAYERS and not model.has_events and model.settings.get(SETTING) == "YES"
 
 
 def read(requests: Iterable[Any]) -> list[tuple[str, str, str, int]]:

@@ -63,7 +63,8 @@ class Requests:
                 watch.learn_types(self.model, request.get_compiled_model())
             return watch.finished()
         if self.model.settings.get(counters.SETTING) != "YES":
-            watch.say("on_layer has no layer times here: register it before compiling, and run with --perf-counters")
+            remedy = "register it before compiling, and add --perf-counters" if watch.LAYERS else "use --detail layers"
+            watch.say(f"on_layer has no layer times here: {remedy}")
             return []
         watch.say("on_layer has only the performance counters here: durations are running means, and starts are None")
         return [(name, kind, None, mean_ns) for name, kind, _, mean_ns in counters.read([request])]

@@ -14,7 +14,8 @@ from . import hook
 from .compiled import Compiled, naming
 
 COLLECTOR = os.environ.get("INTEL_LIBITTNOTIFY64", "")
-AVAILABLE = os.path.basename(COLLECTOR).startswith("libitttrace") and "ITTTRACE_EVENTS" in os.environ
+LAYERS = os.environ.get("ITTTRACE_DETAIL") != "stages"
+AVAILABLE = LAYERS and os.path.basename(COLLECTOR).startswith("libitttrace") and "ITTTRACE_EVENTS" in os.environ
 ORIGIN_NS = int(os.environ.get("ITTTRACE_ORIGIN_NS", 0))
 WATCHED = struct.Struct("IIQQ")  # native/watch.h: execution's label, layer's label, start, duration
 ROOM = 4096

@@ -147,6 +147,14 @@ def test_shapes_are_seen_however_the_input_is_given(run):
         assert counts.to_dict() == {f"x[{rows},128]": 1 + (rows == 7) for rows in range(1, 8)}
 
 
+def test_calls_that_race_on_two_streams_keep_their_shapes(tmp_path):
+    layers = traced(tmp_path, "calls.py", "racing_shapes").table("layers", by="shape", name="fc0")
+    assert layers.set_index(["layer", "shape"])["count"].to_dict() == {
+        ("then/fc0", "condition[],x[1,128]"): 150,
+        ("else/fc0", "condition[],x[2,128]"): 150,
+    }
+
+
 def test_the_users_own_tasks_share_the_timeline(tmp_path):
     result = traced(tmp_path, "calls.py", "annotated")
     spans = result.table("spans")

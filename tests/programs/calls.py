@@ -151,6 +151,14 @@ def shapes():
     queue.wait_all()
 
 
+def racing_shapes():
+    """300 calls on two streams. Those with one row take the first branch, and those with two the second."""
+    queue = ov.AsyncInferQueue(core.compile_model(branch(rows=-1), "CPU", {"NUM_STREAMS": "2"}), 8)
+    for call in range(300):
+        queue.start_async([np.array(call % 2 == 0), batch(1 + call % 2)])
+    queue.wait_all()
+
+
 def annotated():
     """Three rounds of 20 ms of the user's own task, and an inference."""
     import ittapi

@@ -33,10 +33,10 @@ def split(core, model, second):
     return core.compile_model(model, "HETERO:CPU,CPUB")
 
 
-def branch():
+def branch(rows=32):
     """An If called "choice", whose branches are chains with the prefixes "then/" and "else/"."""
-    condition, x = ops.parameter([], bool, name="condition"), ops.parameter([32, WIDTH], np.float32, name="x")
-    bodies = chain(prefix="then/"), chain(prefix="else/", layers=1)
+    condition, x = ops.parameter([], bool, name="condition"), ops.parameter([rows, WIDTH], np.float32, name="x")
+    bodies = chain(prefix="then/", rows=rows), chain(prefix="else/", layers=1, rows=rows)
     choice = ops.if_op(condition.output(0))
     choice.set_then_body(bodies[0])
     choice.set_else_body(bodies[1])
