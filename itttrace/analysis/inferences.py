@@ -23,7 +23,15 @@ def inferences(
     table = table[in_window(table["start_ns"], start_ns, end_ns)].reset_index(drop=True)
     flags = [name for name in ("failed", "truncated") if table[name].any()]
     times = ["start_ns", "duration_ns", "layers_ns", "queue_ns", "callback_ns"]
-    table.attrs["brief"] = ["model", "index", "tid", "shape", "phase", *times, *flags]
+    table.attrs["brief"] = [
+        "model",
+        "index",
+        "pid" if table["pid"].nunique() > 1 else "tid",
+        "shape",
+        "phase",
+        *times,
+        *flags,
+    ]
     return table
 
 

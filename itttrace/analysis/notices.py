@@ -44,7 +44,7 @@ def _failures(trace: Trace) -> Iterator[str]:
 def _gaps(trace: Trace) -> Iterator[str]:
     found = attribution(trace)
     if cut := _open_spans(trace):
-        yield f"{units.plural(cut, 'span')} never ended; they are marked truncated and kept out of the percentiles."
+        yield f"{units.plural(cut, 'span')} never ended. Open spans are marked truncated, and are in no percentile."
     if ambiguous := untied(trace):
         yield (
             f"{units.plural(ambiguous, 'asynchronous execution')} cannot be tied to one model, as several had calls "

@@ -78,6 +78,9 @@ class Compiled:
 
     def revisit(self, model: Any) -> None:
         """A dynamic model chooses its kernels in its first inference, and AUTO may move to another device later."""
+        # Asking for the graph waits for any running inference with the GIL held, which a Python operation would need.
+        if getattr(sys.modules["openvino"], "Op", type(self)).__subclasses__():
+            return
         devices = _devices(model) if self.device.startswith("AUTO") else self.devices
         if devices != self.devices:
             self.devices = devices

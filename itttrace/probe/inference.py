@@ -15,6 +15,7 @@ from .tasks import Arguments, Keywords, Task, attach, followed, own, traced
 
 def annotate(openvino: ModuleType) -> None:
     model, request, queue = openvino.CompiledModel, openvino.InferRequest, openvino.AsyncInferQueue
+    model.__init__ = followed(model.__init__, _model_wrapped)
     model.create_infer_request = followed(model.create_infer_request, _request_made)
     request.get_compiled_model = followed(request.get_compiled_model, _model_handed_out)
     request.infer = traced(request.infer, _infer)
@@ -174,6 +175,11 @@ def _tagging(iterate: Any) -> Any:
             yield request
 
     return __iter__
+
+
+def _model_wrapped(arguments: Arguments, _: None, start_ns: int) -> None:
+    if model := getattr(arguments[1], TAG, None):
+        setattr(arguments[0], TAG, model)
 
 
 def _model_handed_out(arguments: Arguments, compiled: Any, start_ns: int) -> None:

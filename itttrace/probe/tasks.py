@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 import sys
 import threading
 import time
@@ -20,6 +21,7 @@ Keywords = dict[str, Any]
 
 DOMAIN = Domain("itttrace")
 OWN = StringHandle("own")
+SOURCE_LINE = re.compile(r"(Exception from|Check '.*' failed at) \S+:\d+:$")
 
 _working = threading.local()
 _faults: set[str] = set()
@@ -131,7 +133,7 @@ def report(fault: Exception) -> None:
 
 def describe(error: Exception) -> str:
     """OpenVINO's messages begin with the source lines that they passed through, and end with the cause."""
-    lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith("Exception from")]
+    lines = [line for line in str(error).splitlines() if line.strip() and not SOURCE_LINE.match(line)]
     return f"{type(error).__name__}: {' '.join(lines)}"[:500]
 
 

@@ -28,7 +28,7 @@ def every_way():
     request.infer(inputs=[batch()])
     request.start_async(batch())
     request.wait()
-    request.get_compiled_model()(batch())
+    ov.CompiledModel(request.get_compiled_model())(batch())
     queue = ov.AsyncInferQueue(compiled, 1)
     queue.start_async(batch())
     queue.wait_all()
