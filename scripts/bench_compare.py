@@ -1,8 +1,8 @@
 """How well `itttrace compare --fail-above 5` tells a change from noise on this machine.
 
-Each comparison is of two fresh runs of ten equal convolutions. In the slowed runs, one of the ten does three times the
-work, which is 20% more in all. Ends with status 1 unless at most one in 20 identical pairs is a false regression, and
-every slowdown is caught and put on the right layer.
+Each comparison is of two fresh runs of twelve equal convolutions. In the slowed runs, one of them has a kernel three
+times as wide, which takes about 20% longer in all; the measured change is printed. Ends with status 1 unless at most
+one in 20 identical pairs is a false regression, and every slowdown is caught and put on the right layer.
 """
 
 import argparse
@@ -50,7 +50,7 @@ def main() -> int:
             failed, latency, _ = compare(run(), run())
             false += failed
             print(f"identical  {latency['change']:+7.1%}  {latency['verdict']}")
-        for slow in (3 * number % 10 for number in range(args.slowed)):
+        for slow in (5 * number % 12 for number in range(args.slowed)):
             failed, latency, layer = compare(run(), run(f"--slow={slow}"))
             caught += failed and (layer["layer"], layer["verdict"]) == (f"conv{slow}", "slower")
             print(f"slow conv{slow} {latency['change']:+7.1%}  {latency['verdict']}, most in {layer['layer']}")

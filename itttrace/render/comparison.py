@@ -129,6 +129,7 @@ def _matched(comparison: Comparison) -> Iterator[str]:
 
 def _all_rows(comparison: Comparison) -> pd.DataFrame:
     """The rows of every table, with its name in `table`."""
-    columns = list(dict.fromkeys(["table", *(column for names in COLUMNS.values() for column in names)]))
-    rows = [{"table": name, **row} for name in COLUMNS for row in tables.records(getattr(comparison, name))]
-    return pd.DataFrame(rows, columns=columns, dtype=object)  # so that integers stay integers beside empty cells
+    parts = [getattr(comparison, name).assign(table=name) for name in COLUMNS]
+    kinds = {"table": object, **{column: kind for part in parts for column, kind in part.dtypes.items()}}
+    rows = [row for part in parts for row in tables.records(part)]
+    return pd.DataFrame(rows, columns=list(kinds), dtype=object).astype(kinds)

@@ -1,4 +1,4 @@
-"""Ten equal convolutions. `--slow N` widens the kernel of the Nth, by default to three times the work: 20% in all."""
+"""Twelve equal convolutions. `--slow N` widens the kernel of the Nth, by default to three times the work."""
 
 import argparse
 
@@ -18,7 +18,7 @@ args = parser.parse_args()
 
 random = np.random.default_rng(0)
 x = data = op.parameter([1, 32, args.size, args.size], np.float32)
-for number in range(10):
+for number in range(12):
     width = 3 * (args.factor if number == args.slow else 1)
     filters = random.standard_normal((32, 32, 3, width), np.float32) / np.float32(96 * width) ** 0.5
     pad = [1, width // 2]

@@ -79,8 +79,6 @@ def _breakdown(
         layers.loc[lacking, [f"{name}_ns", "change", "low_change", "high_change"]] = np.nan
         layers.loc[lacking, "verdict"] = f"only in {('new', 'base')[side]}"
     kinds = [{**table["type"].replace("", "unknown").to_dict(), OUTSIDE: OUTSIDE} for table in facts]
-    if samples[0].shape is None:
-        kinds = [{name: kind for name, kind in side.items() if name != OUTSIDE} for side in kinds]
     types = _contrast_by(kinds, samples, noise).rename_axis("type").reset_index()
 
     shares = {}

@@ -13,7 +13,9 @@ from itttrace.trace.counters import QUOTA
 
 
 def differences(base: Trace, new: Trace, pairs: dict[str, str]) -> pd.DataFrame:
-    """model, item, base and new, for each item that differs. An item that a side does not record is empty there."""
+    """model, item, base and new, for each item that differs."""
+    # Between inputs of different kinds, an item that one of them lacks was not recorded, and need not have changed.
+    lacking_counts = base.run.source == new.run.source
     subjects = [("", _of_run(base), _of_run(new))]
     ours, theirs = _of_models(base), _of_models(new)
     subjects += [(label, ours[label], theirs[other]) for label, other in pairs.items()]
@@ -21,7 +23,7 @@ def differences(base: Trace, new: Trace, pairs: dict[str, str]) -> pd.DataFrame:
         (model, item, before.get(item) or None, after.get(item) or None)
         for model, before, after in subjects
         for item in {**before, **after}
-        if before.get(item, "") != after.get(item, "")
+        if before.get(item, "") != after.get(item, "") and (lacking_counts or (before.get(item) and after.get(item)))
     ]
     return pd.DataFrame(rows, columns=["model", "item", "base", "new"], dtype=object)
 
