@@ -44,6 +44,8 @@ def main(args: argparse.Namespace) -> int:
     exporter = importlib.import_module(f"itttrace.render.exports.{form}")
     with progress("Reading"):
         result = arguments.load(args)
+    if path and path.is_file() and path.samefile(result._trace.run.path):
+        raise Error(f"{path} is the input: choose another -o")
     with progress("Exporting", result._trace):
         if form == "parquet":
             exporter.write(result._trace, result.table, path, args.table)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import itttrace
 from itttrace.cli import arguments
-from itttrace.cli.arguments import moment
 from itttrace.errors import Error
 from itttrace.render import plots
 from itttrace.render.progress import progress
@@ -32,9 +31,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("choosing what to draw").add_argument
     add("--of", metavar="MODEL", help="only this model")
     add("--index", type=int, metavar="N", help="which inference: 0 is the first, -1 the last (default: the median)")
-    add("--top", type=_rows, metavar="N", help="how many layers or types to name")
-    add("--since", type=moment, metavar="SECONDS", help="only from this moment of the run")
-    add("--until", type=moment, metavar="SECONDS", help="only up to this moment")
+    add(
+        "--top", type=arguments.rows, metavar="N", help=f"how many layers or types to name; 0 is all, up to {MOST_ROWS}"
+    )
+    add("--since", type=arguments.moment, metavar="SECONDS", help="only from this moment of the run")
+    add("--until", type=arguments.moment, metavar="SECONDS", help="only up to this moment")
     add("--base", metavar="RESULT", help="the earlier result, to compare with")
 
 
@@ -44,6 +45,8 @@ def main(args: argparse.Namespace) -> int:
     options = {name: value for name, flag in OPTIONS.items() if (value := getattr(args, flag[2:])) is not None}
     if refused := [OPTIONS[name] for name in options if name not in plots.options(kind)]:
         raise Error(f"the {kind} plot does not take {refused[0]}")
+    if "top" in options:
+        options["top"] = min(args.top or MOST_ROWS, MOST_ROWS)
     if kind == "compare" and args.base is None:
         raise Error("the compare plot needs the earlier result: add --base RESULT")
     with progress("Reading"):
@@ -55,9 +58,3 @@ def main(args: argparse.Namespace) -> int:
         notices = result.notices
     arguments.warn(notices)
     return 0
-
-
-def _rows(text: str) -> int:
-    if not text.isdecimal() or not 0 < int(text) <= MOST_ROWS:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 1 to {MOST_ROWS}")
-    return int(text)

@@ -70,17 +70,17 @@ def _measure() -> dict[str, float]:
         return min(times)
 
     def quantized(x: Any, low: float, high: float, levels: int) -> Any:
-        return ops.fake_quantize(x, *(np.float32([edge]) for edge in (low, high, low, high)), levels)
+        return ops.fake_quantize(x, *(np.array([edge], np.float32) for edge in (low, high, low, high)), levels)
 
     ceilings: dict[str, float] = {}
     abilities = core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
     for precision, ability in (("f32", "FP32"), ("bf16", "BF16"), ("f16", "FP16"), ("i8", "INT8")):
         name = f"{precision}_gflops_per_s"
         for side in SIDES if ability in abilities else ():
-            x = data = ops.parameter([side, side], np.float32)
+            x = data = ops.parameter([side, side], np.uint8 if precision == "i8" else np.float32)
             weights = ops.constant(random.random((side, side), np.float32) - 0.5)
-            if precision == "i8":
-                x, weights = quantized(x, 0, 4, 256), quantized(weights, -0.5, 0.5, 255)
+            if precision == "i8":  # OpenVINO folds all this into one integer product
+                x, weights = quantized(ops.convert(x, np.float32), 0, 255, 256), quantized(weights, -0.5, 0.5, 255)
             time_ns = fastest_ns(data, ops.matmul(x, weights, False, True), "f32" if precision == "i8" else precision)
             ceilings[name] = max(2 * side**3 / time_ns, ceilings.get(name, 0))
             if time_ns > LONG_NS:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, count
@@ -132,4 +133,6 @@ def _watts(trace: Trace) -> Iterator[Series]:
 
 
 def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    """Perfetto 52 refuses a whole trace in which one string ends in a backslash, unless that is spelled as a code."""
+    written = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return re.sub(r'(\\\\(?="))|\\.', lambda escape: r"\u005c" if escape[1] else escape[0], written)

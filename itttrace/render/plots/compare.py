@@ -91,7 +91,7 @@ def _verdict(latency: pd.DataFrame) -> str:
     known = latency.dropna(subset=["base_ns", "new_ns", "change"])
     if known.empty:
         return "BASE against NEW"
-    row = known.loc[(known["base_ns"] * known["base_count"]).idxmax()].to_dict()
+    row = known.iloc[int((known["base_ns"] * known["base_count"]).argmax())].to_dict()
     times = f"{units.duration(row['base_ns'])} → {units.duration(row['new_ns'])}"
     return (
         f"{style.text(row['model'], 30)} {row['phase']}".strip()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from itttrace import units, vocabulary
@@ -48,7 +49,7 @@ def draw(trace: Trace, model: str | None = None, index: int | None = None, top: 
     whole = lane(runs[runs["self_ns"] == runs["duration"]])  # of an If or a Loop, the layers in its body
     notes = call.notes + [MERGED] * any(bars.fill is not None for bars in whole.values())
     if len(names) < len(layers):
-        notes.append(f"The top row has all {len(layers):,} layers; beneath it are the {len(names)} longest, in order.")
+        notes.append(f"The top row has every layer. Beneath it, in order: the {len(names)} longest of {len(layers):,}.")
     figure = style.page(trace, call.title, max(0.7 + style.ROW * (len(names) + 1.5), 2.4), notes)
     axes = figure.subplots()
     axes.barh(0, within[1], 0.9, color=style.FAINT, zorder=0.9)
@@ -57,10 +58,7 @@ def draw(trace: Trace, model: str | None = None, index: int | None = None, top: 
         own = layers.get_group(name)
         draw_lane(axes, y, 0.7, lane(own))
         words = units.duration(own["duration"].sum()) + f" in {len(own):,} runs" * (len(own) > 1)
-        late = own["start"].min() > within[1] - own["end"].max()
-        x, side = (own["start"].min(), -1) if late else (own["end"].max(), 1)
-        align = "right" if late else "left"
-        axes.annotate(words, (x, y), (5 * side, 0), textcoords="offset points", ha=align, va="center", size=8)
+        _caption(axes, y, words, own["start"].min(), own["end"].max(), within[1])
     style.rows(axes, ["all layers", *style.texts(names)])
     axes.get_yticklabels()[0].set_fontweight("bold")
     axes.set(
@@ -71,6 +69,16 @@ def draw(trace: Trace, model: str | None = None, index: int | None = None, top: 
     entries = type_legend(runs["type"], runs["self_ns"] / within[1])
     style.legend(axes, entries | ({f"outside layers {units.percent(outside)}": style.FAINT} if outside > 0 else {}))
     return figure
+
+
+def _caption(axes: Axes, y: int, words: str, start: int, end: int, limit: int) -> None:
+    """Beside the bar, on the side that has more room; on it, if neither has enough."""
+    if max(start, limit - end) < limit * len(words) / 70:
+        box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.85, "lw": 0}
+        axes.text((start + end) / 2, y, words, ha="center", va="center", size=8, bbox=box)
+    else:
+        x, gap, side = (start, -5, "right") if start > limit - end else (end, 5, "left")
+        axes.annotate(words, (x, y), (gap, 0), textcoords="offset points", ha=side, va="center", size=8)
 
 
 def _measured(trace: Trace, label: str, index: int | None) -> Call | None:
@@ -99,10 +107,12 @@ def _measured(trace: Trace, label: str, index: int | None) -> Call | None:
         if (own := runs.inference == row).any()
     ]
     layer, start, duration, self_ns = np.concatenate(columns, axis=1)
-    runs = layer_keys(trace).iloc[layer].assign(start=start, duration=duration, self_ns=self_ns)
+    runs = layer_keys(trace).take(layer).assign(start=start, duration=duration, self_ns=self_ns)
     flags = [word for word, flag in (("it failed", "failed"), ("it never ended", "truncated")) if call[flag]]
     facts = [which, "the first call" * (call["stage"] == "first_infer"), call["phase"], call["shape"], *flags]
     notes = [f"Inference {call['index']}: {'; '.join(filter(None, facts))}."] if any(facts) else []
+    if not runs["named"].all():
+        notes.append("The events of this OpenVINO give each layer's type, but not its name.")
     title = f"Inference {call['index']} of {style.text(label)}: {units.duration(call['duration_ns'])}"
     return Call(title, call["duration_ns"], runs, notes)
 

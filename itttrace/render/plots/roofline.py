@@ -35,7 +35,7 @@ def draw(trace: Trace, model: str | None = None, top: int = 8) -> Figure:
     shown = table[(table["intensity"] > 0) & (table["gflops_per_s"] > 0)]
     if shown.empty:
         why = " ".join(table.attrs["notes"][:1]).removesuffix(".") or "none of its layers computes anything"
-        raise Unavailable(f"no roofline without operation counts: {why}")
+        raise Unavailable(f"no roofline to draw: {why[:1].lower()}{why[1:]}")
     on_cpu = not (shown["device"].str.len().gt(0) & ~shown["device"].str.startswith("CPU")).any()
     ceilings = {name: value for name, value in trace.run.calibration.items() if on_cpu and 0 < value < np.inf}
     notes = [

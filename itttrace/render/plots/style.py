@@ -93,8 +93,8 @@ def text(name: str, width: int = 44) -> str:
     """A name as it is drawn, at most `width` letters wide. What no font here has is spelled out, not left a box."""
     name = printable(name)
     if not name.isascii() and matplotlib.rcParams["savefig.format"] != "svg":
-        families = matplotlib.rcParams["font.family"]
-        fonts = [font_manager.get_font(font_manager.findfont(font_manager.FontProperties([f]))) for f in families]
+        families = (font_manager.FontProperties(family=[family]) for family in matplotlib.rcParams["font.family"])
+        fonts = [font_manager.get_font(font_manager.findfont(family)) for family in families]
         name = "".join(c if any(font.get_char_index(ord(c)) for font in fonts) else ascii(c)[1:-1] for c in name)
     cuts = (shorten(name, length) for length in range(width, 1, -1))
     return next((cut for cut in cuts if cell_len(cut) <= width), "…")

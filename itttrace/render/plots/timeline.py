@@ -73,7 +73,7 @@ def draw(trace: Trace, model: str | None = None, start_ns: int | None = None, en
         for caption in lane.captions if pitch > 0.2 else ():
             _caption(axes, y, within, *caption)
     names = [
-        _name(trace, thread, threads) if depth == min(lanes[thread]) else "↳ tasks" if depth == 0 else "↳"
+        _name(trace, thread, threads) if depth == min(lanes[thread]) else "↳ tasks" if depth == 0 else "↳ nested"
         for thread, depth, _ in shown
     ]
     style.rows(axes, names, 9 if pitch > 0.17 else 7)
@@ -114,7 +114,7 @@ def _stages(trace: Trace, stages: pd.DataFrame, within: Window, lanes: Lanes) ->
         wide = own[_wide(own["start"].to_numpy(), own["end"].to_numpy(), within)]
         for start, end, model in wide[["start", "end", "model"]][:20].itertuples(index=False):
             lane.captions.append((start, end, colour, f"{stage} {model}".strip()))
-    totals = (spans["end"] - spans["start"]).groupby(spans["stage"]).sum()
+    totals = (spans["end"].clip(*within) - spans["start"].clip(*within)).groupby(spans["stage"]).sum()
     return {
         f"{stage}{f' ×{counts[stage]:,}' * (counts[stage] > 1 and stage in STAGES)}, {units.duration(totals[stage])}": c
         for stage, c in colours.items()
@@ -140,8 +140,12 @@ def _tasks(trace: Trace, wanted: Mask, within: Window, lanes: Lanes) -> Legend:
     for spans in trace.spans(wanted):
         time += np.bincount(spans.label, spans.end.clip(*within) - spans.start.clip(*within), len(wanted))
     names = pd.Series([label.name for label in trace.labels], dtype=object)
-    top = pd.Series(time)[time > 0].groupby(names).sum().nlargest(len(TASK_COLOURS) - 1).index
-    codes = top.get_indexer(pd.Index(names)) % len(TASK_COLOURS)
+    families = names
+    if names[time > 0].nunique() >= len(TASK_COLOURS):  # "frame 1", "frame 2", ... are one task to the reader
+        stems = names.str.replace(r"\d+", "#", regex=True)
+        families = stems.where(names.groupby(stems).transform("nunique") > 1, names)
+    top = pd.Series(time)[time > 0].groupby(families).sum().nlargest(len(TASK_COLOURS) - 1).index
+    codes = top.get_indexer(pd.Index(families)) % len(TASK_COLOURS)
     used: set[int] = set()
     for spans, nesting in nested(trace, wanted):
         seen = (spans.end >= within[0]) & (spans.start < within[1]) & (nesting.depth < DEPTHS)

@@ -1,0 +1,243 @@
+"""Plots are checked by what they draw: the text of the SVG, and the coordinates in the figure."""
+
+import importlib
+import resource
+
+import numpy as np
+import pytest
+import sysfs
+from lxml import etree
+from matplotlib.image import imread
+
+import itttrace
+from itttrace.errors import Unavailable
+from itttrace.render import plots
+from itttrace.render.palette import stage_colour, type_colour
+from itttrace.render.plots import style
+from itttrace.render.plots.bars import COLUMNS, Bars
+from itttrace.trace import Run, Trace
+from itttrace.trace.spans import Label, SpanTable
+from support import PROGRAMS, cli, refusal, shared, traced
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+COUNTERS = """layerName;execStatus;layerType;execType;realTime (ms);cpuTime (ms)
+first;EXECUTED;Convolution;jit_avx2_FP32;3.000;3.000
+second;EXECUTED;Pooling;jit_avx2_FP32;1.000;1.000
+"""
+
+
+@pytest.fixture(scope="module")
+def lengths(tmp_path_factory):
+    """A dynamic model, on a simulated machine that draws 20 W."""
+    folder = tmp_path_factory.mktemp("lengths")
+    sysfs.write(folder / "sys", sysfs.zone("intel-rapl:0", "package-0"))
+    with sysfs.drawing(folder / "sys", {"class/powercap/intel-rapl:0/energy_uj": 20}, 262_143_328_850):
+        traced(folder, "sequence_lengths.py", *[8, 64, 512] * 6, env={"ITTTRACE_SYSFS": str(folder / "sys")})
+    return folder / "result"
+
+
+@pytest.fixture(scope="module")
+def hostile(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hostile")
+    traced(folder, "hostile_layers.py", 64)
+    return folder / "result"
+
+
+def figure(kind, result, **options):
+    """Laid out, and with no lettering off the page."""
+    trace = result if isinstance(result, Trace) else itttrace.load(result)._trace
+    with style.applied("png"):
+        drawn = importlib.import_module(f"{plots.__name__}.{kind}").draw(trace, **options)
+        drawn.draw_without_rendering()
+        ink, page = drawn.get_tightbbox(), drawn.bbox_inches
+    assert page.contains(ink.x0, ink.y0) and page.contains(ink.x1, ink.y1)
+    return drawn
+
+
+def words(kind, result, tmp_path, **options):
+    trace = result if isinstance(result, Trace) else itttrace.load(result)._trace
+    plots.write(kind, trace, tmp_path / "plot.svg", **options)
+    return [node.text for node in etree.parse(tmp_path / "plot.svg").iter("{*}text") if node.text]
+
+
+def rows(axes):
+    return [label.get_text() for label in axes.get_yticklabels()]
+
+
+def boxes(axes, y):
+    """The left and right edges of the bars in a row."""
+    corners = [path.vertices for bars in axes.collections for path in bars.get_paths()]
+    return sorted((own[:, 0].min(), own[:, 0].max()) for own in corners if own[:, 1].min() < y < own[:, 1].max())
+
+
+@pytest.mark.parametrize("kind", plots.KINDS)
+def test_every_kind_fits_its_page(lengths, kind):
+    assert figure(kind, lengths, **({"base": itttrace.load(lengths)._trace} if kind == "compare" else {})).axes
+
+
+@pytest.mark.parametrize(("name", "magic"), [("a.png", b"\x89PNG"), ("a.SVG", b"<?xml"), ("a.pdf", b"%PDF")])
+def test_the_extension_picks_the_format(hostile, tmp_path, name, magic):
+    (tmp_path / "matplotlibrc").write_text("text.usetex: True\n")
+    done = cli("plot", hostile, "--kind", "layers", "-o", name, cwd=tmp_path)
+    assert (tmp_path / name).read_bytes().startswith(magic)
+    assert not done.stdout and not done.stderr
+
+
+def test_the_timeline_has_each_inference_where_it_ran(googlenet):
+    starts = {left for left, _ in boxes(figure("timeline", googlenet).axes[0], 0)}
+    assert starts >= set(itttrace.load(googlenet).table("inferences")["start_ns"])
+
+
+def test_the_default_plot_is_the_timeline_in_the_colours_of_the_stages(googlenet, tmp_path):
+    cli("plot", googlenet, "-o", tmp_path / "a.png")
+    colours = np.unique((imread(tmp_path / "a.png")[..., :3] * 255).round().astype(int) @ (1 << 16, 1 << 8, 1))
+    assert {f"#{colour:06x}" for colour in colours} >= set(map(stage_colour, ("compile", "first_infer", "infer")))
+
+
+def test_each_of_64_threads_has_a_row_whose_name_can_be_read(hostile):
+    labels = figure("timeline", hostile).axes[0].get_yticklabels()
+    edges = np.array([label.get_window_extent().intervaly for label in labels])
+    assert len(labels) >= 65 and (edges[1:, 1] <= edges[:-1, 0]).all()
+
+
+def test_an_inference_has_its_layers_at_their_measured_times(googlenet):
+    result = itttrace.load(googlenet)
+    start, duration = result.table("inferences").loc[3, ["start_ns", "duration_ns"]]
+    spans = result.table("spans", name="conv2/3x3", start_ns=start, end_ns=start + duration)
+    span = spans[spans["name"] == "conv2/3x3"].iloc[0]
+    axes = figure("inference", googlenet, index=3, top=200).axes[0]
+    ((left, right),) = boxes(axes, rows(axes).index("conv2/3x3"))
+    assert left == span["start_ns"] - start and right - left == pytest.approx(span["duration_ns"], abs=duration / 500)
+    assert len(boxes(axes, 0)) == len(result.table("layers"))
+
+
+@pytest.mark.parametrize(("kind", "time"), [("layers", "mean_ns"), ("types", "self_ns")])
+def test_bars_have_the_figures_of_the_table_and_the_colours_of_the_types(googlenet, kind, time):
+    table = itttrace.load(googlenet).table("layers", by="type" if kind == "types" else None).head(5)
+    bars = figure(kind, googlenet, top=5).axes[0].patches[:5]
+    assert [bar.get_width() for bar in bars] == list(table[time])
+    colours = ["#" + bytes(round(255 * part) for part in bar.get_facecolor()[:3]).hex() for bar in bars]
+    assert colours == list(map(type_colour, table["type"]))
+
+
+def test_latency_and_scaling_tell_the_shapes_apart(lengths, tmp_path):
+    for kind in ("latency", "scaling"):
+        assert {"1×8×64", "1×64×64", "1×512×64"} <= {*words(kind, lengths, tmp_path)}
+    assert sum(bar.get_width() for bar in figure("latency", lengths).axes[1].patches) == 17
+    table = itttrace.load(lengths).table("scaling")
+    assert list(figure("scaling", lengths).axes[0].lines[0].get_ydata()) == list(table["p50_ns"])
+
+
+def test_power_and_memory_lie_under_the_stages(lengths):
+    (stages, power), (_, memory) = figure("power", lengths).axes, figure("memory", lengths).axes
+    assert rows(stages) == ["compile", "first_infer", "infer"] and stages.get_xlim() == power.get_xlim()
+    assert np.median(power.lines[0].get_ydata()) == pytest.approx(20, rel=0.25)
+    assert (
+        memory.lines[0].get_ydata().max()
+        == itttrace.load(lengths).table("counters", name="memory.resident").value.max()
+    )
+
+
+def test_the_roofline_has_the_ceilings_of_the_traced_machine_or_says_how_to_get_them(googlenet, tmp_path):
+    trace = itttrace.load(googlenet)._trace
+    trace.run.calibration = {}
+    assert any("doctor --calibrate" in text for text in words("roofline", trace, tmp_path))
+    assert not figure("roofline", trace).axes[0].lines
+    trace.run.calibration = {"f32_gflops_per_s": 100, "memory_gbytes_per_s": 20}
+    ceiling, slope = (line.get_xydata() for line in figure("roofline", trace).axes[0].lines)
+    assert list(ceiling[0]) == list(slope[-1]) == [5, 100]
+
+
+def test_compare_names_the_layer_that_became_slower(tmp_path):
+    for name, flags in (("base", ()), ("new", ("--slow", 4, "--factor", 15))):
+        cli("run", "-q", "-o", tmp_path / name, PROGRAMS / "conv_chain.py", "--runs", 30, *flags)
+    layers = figure("compare", tmp_path / "new", base=itttrace.load(tmp_path / "base")._trace).axes[-1]
+    assert rows(layers)[0] == "conv4"
+    cli("plot", tmp_path / "new", "--base", tmp_path / "base", "-o", tmp_path / "a.svg")
+    assert ">conv4<" in (tmp_path / "a.svg").read_text()
+
+
+@pytest.mark.parametrize("kind", ["inference", "layers"])
+def test_names_stay_text(hostile, tmp_path, kind):
+    drawn = words(kind, hostile, tmp_path)
+    assert {"</script>=1+1;[red]", "$x^$ \\frac", "\\x1b[31mred\\nline", "卷积层/注意力"} <= {*drawn}
+    assert any(text.startswith("_long/") and text.endswith("/last") and len(text) < 50 for text in drawn)
+    figure(kind, hostile)
+
+
+def test_a_letter_that_no_font_has_is_spelled_out(monkeypatch):
+    monkeypatch.setattr(style, "CJK_FONTS", ())
+    with style.applied("png"):
+        assert style.text("层µ") == "\\u5c42µ"
+
+
+def test_long_names_keep_what_tells_them_apart():
+    parts = [f"layers.{number}.mlp.{role}_proj" for number in (3, 17) for role in ("up", "down")]
+    drawn = style.texts([f"__module.model.{part}/ov_ext::linear/MatMul" for part in parts])
+    assert all(part in name and len(name) <= 44 for part, name in zip(parts, drawn, strict=True))
+
+
+def test_counters_are_never_drawn_as_if_they_had_start_times(tmp_path):
+    (tmp_path / "counters.csv").write_text(COUNTERS)
+    assert any(
+        "Start times were not measured" in text for text in words("inference", tmp_path / "counters.csv", tmp_path)
+    )
+    assert "no tasks with start times" in refusal("plot", tmp_path / "counters.csv", "-o", tmp_path / "a.png")
+
+
+def test_a_vtune_result_has_a_timeline_of_its_tasks(tmp_path):
+    assert {"Tasks by thread", "list", "part-#"} <= {
+        *words("timeline", shared("vtune/results/2020-itt-tasks"), tmp_path)
+    }
+
+
+@pytest.mark.parametrize("kind", [kind for kind in plots.KINDS if kind != "compare"])
+def test_an_input_without_the_data_says_so(tmp_path, kind):
+    with pytest.raises(Unavailable, match=r"^[^\n]+$"):
+        plots.write(kind, itttrace.load(shared("vtune/results/2025-hotspots"))._trace, tmp_path / "a.png")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("flags", "says"),
+    [
+        ("-o a.jpg", ".png, .svg or .pdf"),
+        ("-o nowhere/a.png", "cannot write"),
+        ("-o a.png --kind compare", "--base"),
+        ("-o a.png --kind types --index 1", "does not take --index"),
+        ("-o a.png --index 12", "from 0 to 11"),
+        ("-o a.png --kind layers --of other", "no model is called"),
+        ("-o a.png --since 9999", "ends before it starts"),
+        ("-o a.png --kind layers --top few", "not a number"),
+    ],
+)
+def test_bad_usage_gets_one_line(googlenet, tmp_path, flags, says):
+    assert says in refusal("plot", googlenet, *flags.split(), cwd=tmp_path)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.svg", "a.pdf"])
+def test_a_failed_write_keeps_the_earlier_file(googlenet, tmp_path, name):
+    (tmp_path / name).write_text("good")
+    small = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))  # noqa: E731
+    assert "cannot write" in refusal("plot", googlenet, "-o", tmp_path / name, preexec_fn=small)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["good"]
+
+
+def test_merged_bars_keep_the_time_that_they_cover():
+    random = np.random.default_rng(0)
+    edges = np.sort(random.choice(COLUMNS * 100, 20_000, replace=False))
+    bars, busy = Bars((0, COLUMNS * 100)), np.zeros(COLUMNS * 100)
+    for part in np.split(edges.reshape(-1, 2), [100, 3000]):
+        bars.add(*part.T)
+    for start, end in edges.reshape(-1, 2):
+        busy[start:end] = 1
+    assert not len(bars.start) and bars.fill == pytest.approx(busy.reshape(COLUMNS, -1).mean(axis=1))
+
+
+def test_a_million_spans_make_a_small_file(tmp_path):
+    start = np.arange(1_000_000) * 1000
+    source = SpanTable(np.ones_like(start), np.ones_like(start), np.zeros_like(start), start, start + 500)
+    trace = Trace(Run(tmp_path, "Chrome trace", duration_ns=10**9), [Label("app", "step")], source)
+    assert any("merged" in text for text in words("timeline", trace, tmp_path))
+    assert (tmp_path / "plot.svg").stat().st_size < 100_000
