@@ -34,6 +34,8 @@ COSTS = ["flops", "iops", "weight_bytes", "input_bytes", "output_bytes", "intens
 
 def table(trace: Trace) -> dict[str, Any] | None:
     if not attribution(trace).models:
+        if trace.labels or trace.run.source == "itttrace result":
+            raise Unavailable("the trace shows no OpenVINO model being compiled or run")
         return None
     if (whole := layers(trace)).empty:
         reason = "the run had --detail stages" if trace.run.detail == "stages" else "no layer was timed"
@@ -90,10 +92,10 @@ def shares(trace: Trace) -> dict[str, list[Share]]:
     timed = timed.assign(precision=_computed_in(trace), module=timed["layer"].map(module_path))
     colours = {kind: palette.type_colour(kind) for kind in timed["type"].unique()}
     found = {"layer type": [Share(*row, colours.get(row[0], palette.GREY)) for row in _sums(timed, "type")]}
-    if timed["precision"].any():
-        found["precision computed in"] = [Share(*row, palette.BLUE) for row in _sums(timed, "precision")]
     if timed["module"].str.contains("*", regex=False).any():  # repeated blocks, whose layers are small one by one
         found["module"] = [Share(*row, palette.BLUE) for row in _sums(timed, "module")]
+    if timed["precision"].any():
+        found["precision computed in"] = [Share(*row, palette.BLUE) for row in _sums(timed, "precision")]
     if timed["model"].nunique() > 1:
         found["model"] = [Share(*row, palette.BLUE) for row in _sums(timed, "model")]
     return found
@@ -137,4 +139,7 @@ def _facts(top: pd.DataFrame, names: list[str]) -> dict[str, list[str]]:
 def _tensors(node: RuntimeLayer | None) -> list[str]:
     """The inputs and the outputs, as in "f32[1,3,224,224]". An absent bias is an input of shape [0]."""
     ports = [(node.input_precisions, node.input_shapes), (node.output_precisions, node.output_shapes)] if node else []
-    return [text(" ".join(kind + spell(shape) for kind, shape in zip(*side, strict=False) if shape != (0,))) for side in ports]
+    return [
+        text(" ".join(kind + spell(shape) for kind, shape in zip(*side, strict=False) if shape != (0,)))
+        for side in ports
+    ]

@@ -27,7 +27,7 @@ from itttrace.trace.spans import Ints, Label, Spans
 MOST_SPANS = 150_000  # with more, the trace is reduced
 DETAIL, LONG, WINDOWS = 60_000, 30_000, 100  # what is kept then
 MOST_TRACKS, MOST_NAMES, LONGEST_NAME = 200, 8000, 200
-STAGE_PID = -1  # the stages of a model go through the reduction as a thread of this process
+STAGE_PID = -(2**63)  # a model's stages are reduced as a thread of this process; Chrome traces do use -1
 
 
 def timeline(trace: Trace) -> dict[str, Any] | None:
@@ -41,7 +41,6 @@ def timeline(trace: Trace) -> dict[str, Any] | None:
         kept = Reduced({thread: fold(Spans.then, own) for thread, own in threads}, {}, [], 0)
     else:
         kept = _reduced(trace, chunks, staged, moments)
-        notes.insert(0, _notice(trace, kept))
     if not kept.spans and not lines:
         return None
     shown = _busiest(kept)
@@ -62,6 +61,7 @@ def timeline(trace: Trace) -> dict[str, Any] | None:
         "moments": moments,
         "stages": {stage: palette.stage_colour(stage) for stage in staged["stage"].unique()},
         "curves": lines,
+        "notice": None if whole else _notice(trace, kept),
         "notes": notes,
     }
 

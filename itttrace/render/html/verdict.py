@@ -24,6 +24,7 @@ from itttrace.render.html.grids import Grid, grid
 from itttrace.render.names import shorten
 from itttrace.trace import Trace, once
 
+NOTABLE = 0.2  # of a typical inference: a smaller excess is jitter, with no layer to blame
 COLOURS = {
     "startup": palette.MIST,
     "read": palette.stage_colour("read"),
@@ -85,7 +86,11 @@ def advice(trace: Trace) -> dict[str, Any] | None:
 
 
 def slowest(trace: Trace) -> Grid | None:
-    return grid(table, 8, "outliers") if len(attribution(trace).calls) and len(table := outliers(trace)) else None
+    if not len(attribution(trace).calls):
+        return None
+    table = outliers(trace)
+    table = table[table["excess_ns"] > NOTABLE * table["typical_ns"]]
+    return grid(table, 8, "outliers") if len(table) else None
 
 
 @once
@@ -105,7 +110,7 @@ def _inference(trace: Trace) -> Iterator[Tile]:
     if steady := own.get("infer"):
         yield Tile(f"Latency{of}", units.duration(steady["p50_ns"]), f"median; p99 {units.duration(steady['p99_ns'])}")
         if pd.notna(rate := steady["per_second"]):
-            yield Tile("Throughput", f"{units.number(rate)} /s", f"over {units.plural(steady['count'], 'steady call')}")
+            yield Tile("Throughput", f"{units.number(rate)} /s", "while a call was running")
     if first := own.get("first_infer"):
         ratio = f"{first['p50_ns'] / max(steady['p50_ns'], 1):.1f}× the median" if steady else ""
         yield Tile("First inference", units.duration(first["p50_ns"]), ratio)

@@ -36,18 +36,14 @@ function drawCurve(pen, view, curve, y, colours) {
   curve.high ??= Math.max(0, ...curve.value);
   const level = (value) => y + CURVE - 4 - ((CURVE - 10) * (value - curve.low)) / (curve.high - curve.low || 1);
   const last = Math.min(bisect(curve.time, view.to), curve.time.length - 1);
-  pen.fillStyle = colours.accent;
   for (let at = Math.max(bisect(curve.time, view.from) - 1, 0); at <= last; at++) {
     if (curve.value[at] === null) continue;
     const [start, end] = extent(curve, at), top = level(curve.value[at]);
-    if (curve.style === "dot") {
-      view.shade(pen, start, end, top - 1.5, 3, 3);
-      continue;
-    }
-    view.shade(pen, start, end, top - 0.75, 1.5);
-    pen.globalAlpha = 0.2;
-    view.shade(pen, start, end, top, level(0) - top, 0);
-    pen.globalAlpha = 1;
+    const thickness = curve.style === "dot" ? 3 : 1.5;
+    pen.fillStyle = colours.band;
+    if (curve.style !== "dot") view.shade(pen, start, end, top, level(0) - top);
+    pen.fillStyle = colours.accent;
+    view.shade(pen, start, end, top - thickness / 2, thickness, thickness);
   }
   write(pen, curve.name, 10, y + 15, GUTTER - 18, colours.ink);
   write(pen, `${curve.low ? amount(curve.low, curve.unit) : 0} to ${amount(curve.high, curve.unit)}`, 10, y + 30, GUTTER - 18, colours.muted);

@@ -40,7 +40,7 @@ class Pane {
       onpointerleave: (event) => tooltip(event),
     },
     svg("rect", { width, height, rx: 5 }),
-    svg("text", { x: 6, y: 15, class: "type" }, head(type, figure ? 14 : 19)),
+    svg("text", { x: 6, y: 15, class: "type" }, head(type, 19 - figure.length)),
     svg("text", { x: width - 5, y: 15, "text-anchor": "end", "font-size": 10 }, figure),
     svg("text", { x: 6, y: 29, "font-size": 10 }, tail(name, 23)),
     fedFromFar ? svg("circle", { cx: 14, cy: 0, r: 3 }) : null);

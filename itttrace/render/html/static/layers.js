@@ -46,7 +46,7 @@ if (layers) {
     detail: layerDetail,
     keywords: (row) => layers.ops[row].flatMap((op) => op.slice(0, 2)).join("\n"),
     decorate: (element, column, row) =>
-      column === "type" && element.prepend(html("i", { class: "swatch", style: `background: ${layers.colours[row]}` })),
+      column === "type" && element.textContent && element.prepend(html("i", { class: "swatch", style: `background: ${layers.colours[row]}` })),
   });
   listen("select", (row) => {
     table.selected = row;

@@ -15,9 +15,8 @@ class View {
 
   shade(pen, start, end, y, height, least = 1) {
     if (end < this.from || start > this.to) return;
-    // On whole pixels, so that no seam shows between neighbours.
-    const [left, right] = [start, end].map((time) => Math.round(clamp(this.x(time), GUTTER, this.width)));
-    pen.fillRect(left, y, Math.max(right - left, least), height);
+    const [left, right] = [start, end].map((time) => clamp(this.x(time), GUTTER, this.width));
+    pen.fillRect(left, y, Math.max(right - left + 1, least), height); // neighbours overlap, or a seam would show
   }
 }
 
@@ -61,8 +60,7 @@ class Timeline {
 
   draw() {
     const { view, content, scroller } = this, { scrollTop, clientHeight } = scroller;
-    const colours = Object.fromEntries(["ink", "muted", "line", "plain", "accent", "warning"].map((name) => [name, theme(name)]));
-    colours.band = `${colours.accent}38`;
+    const colours = Object.fromEntries(["ink", "muted", "line", "plain", "accent", "band", "warning"].map((name) => [name, theme(name)]));
     view.width = Math.max(scroller.clientWidth, GUTTER + 50);
     drawAxis(prepare($(".axis", this.chart), view.width, AXIS), view, content.windows, colours);
     const pen = prepare($("canvas", scroller), view.width, clientHeight);
