@@ -42,7 +42,8 @@ def main() -> int:
 
         def run(*flags: str) -> Path:
             result = Path(folder, str(next(numbers)))
-            subprocess.run([*ITTTRACE, "run", "-q", "-o", result, PROGRAM, f"--runs={args.runs}", *flags], check=True)
+            program = [PROGRAM, "--depth=12", f"--runs={args.runs}", *flags]
+            subprocess.run([*ITTTRACE, "run", "-q", "-o", result, *program], check=True)
             return result
 
         false = caught = 0

@@ -14,7 +14,7 @@ from itttrace.analysis.comparison import COLUMNS, compare
 from itttrace.cli.compare import TABLES
 from support import EXAMPLE, ITTTRACE, cli, fixture, minilm, refusal, shared, traced
 
-SLOWED = ("--slow", 4, "--factor", 61)  # six times the work in all, which no busy machine hides
+SLOWED = ("--slow", 4, "--factor", 61)  # seven times the work in all, which no busy machine hides
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +95,7 @@ def test_other_names_and_an_inserted_layer(chain):
     assert list(found.latency["new_model"]) == ["other"]
     assert list(found.layers.query("verdict == 'only in new'")["type"]) == ["Pooling"]
     convolutions = found.layers.query("type == 'Convolution'")
-    assert len(convolutions) == 12
+    assert len(convolutions) == 10
     assert convolutions[["base_ns", "new_ns"]].notna().all(axis=None)
 
 

@@ -1,4 +1,4 @@
-"""Twelve equal convolutions. `--slow N` widens the kernel of the Nth, by default to three times the work."""
+"""A chain of equal convolutions. `--slow N` widens the kernel of the Nth, by default to three times the work."""
 
 import argparse
 
@@ -8,6 +8,7 @@ import openvino.opset13 as op
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--runs", type=int, default=100)
+parser.add_argument("--depth", type=int, default=10)
 parser.add_argument("--slow", type=int)
 parser.add_argument("--factor", type=int, default=3, help="odd")
 parser.add_argument("--size", type=int, default=32)
@@ -18,7 +19,7 @@ args = parser.parse_args()
 
 random = np.random.default_rng(0)
 x = data = op.parameter([1, 32, args.size, args.size], np.float32)
-for number in range(12):
+for number in range(args.depth):
     width = 3 * (args.factor if number == args.slow else 1)
     filters = random.standard_normal((32, 32, 3, width), np.float32) / np.float32(96 * width) ** 0.5
     pad = [1, width // 2]
