@@ -22,7 +22,7 @@ BLOCK_CALLS = {"tiny": 300, "googlenet": 4, "minilm": 6, "smollm2": 6}
 
 
 def tiny() -> ov.Model:
-    """150 layers that do next to nothing, and that OpenVINO does not fuse."""
+    """150 layers that do next to nothing."""
     x = data = ops.parameter([1, 16], np.float32)
     for index in range(75):
         weights = np.random.default_rng(index).random((16, 16), np.float32)
@@ -48,8 +48,8 @@ def prepare(name: str, config: dict[str, str]) -> tuple[ov.InferRequest, Callabl
     else:
         model = tiny() if name == "tiny" else googlenet()
         inputs = [np.ones(list(model.input().shape), np.float32)]
-    threads = {"INFERENCE_NUM_THREADS": "1"} if name == "tiny" else {}
-    return core.compile_model(model, "CPU", {**config, **threads}).create_infer_request(), lambda step: inputs
+    alone = {"INFERENCE_NUM_THREADS": "1", "SNIPPETS_MODE": "DISABLE"} if name == "tiny" else {}  # Snippets would fuse
+    return core.compile_model(model, "CPU", {**config, **alone}).create_infer_request(), lambda step: inputs
 
 
 def main() -> None:

@@ -79,7 +79,7 @@ class Compiled:
     def revisit(self, model: Any) -> None:
         """A dynamic model chooses its kernels in its first inference, and AUTO may move to another device later."""
         # Asking for the graph waits for any running inference with the GIL held, which a Python operation would need.
-        if getattr(sys.modules["openvino"], "Op", type(self)).__subclasses__():
+        if _python_operations():
             return
         devices = _devices(model) if self.device.startswith("AUTO") else self.devices
         if devices != self.devices:
@@ -95,6 +95,11 @@ class Compiled:
             sys.modules["openvino"].serialize(model.get_runtime_model(), f"{stem}.xml")
             journal.write("model", key=self.key, runtime=f"{self.key}.{moment}.xml")
             os.remove(f"{stem}.bin")  # empty: a runtime graph has no weights
+
+
+def _python_operations() -> bool:
+    base = getattr(sys.modules["openvino"], "Op", None)
+    return base is not None and any(not kind.__module__.startswith("openvino.") for kind in base.__subclasses__())
 
 
 def _property(model: Any, name: str) -> Any:

@@ -10,7 +10,7 @@ from typing import Any
 
 from itttrace import layout, units
 from itttrace.errors import Error
-from itttrace.sources import facts, samples
+from itttrace.sources import facts, samples, text
 from itttrace.sources.events import EventFiles
 from itttrace.trace import Run, Trace
 
@@ -77,7 +77,7 @@ def _from_vtune(path: Path, run: Run) -> Trace:
 def _manifest(path: Path) -> dict[str, Any]:
     file = path / layout.MANIFEST
     try:
-        manifest: dict[str, Any] = json.loads(file.read_bytes())
+        manifest: dict[str, Any] = json.loads(text.sound_json(text.read_text(file)))
         version = int(manifest["format_version"])
     except FileNotFoundError:
         raise Error(f"{path} has lost its {layout.MANIFEST}: copy the whole result again") from None

@@ -11,6 +11,7 @@ from typing import Any
 from itttrace import layout, units, vocabulary
 from itttrace.errors import Error
 from itttrace.sources import runtime_graph, samples
+from itttrace.sources.text import sound_json
 from itttrace.trace import Trace
 from itttrace.trace.facts import LayerCounter, Model, Outcome, Site
 from itttrace.trace.spans import Label
@@ -64,7 +65,7 @@ class _Reader:
         damaged = 0
         for line in _lines(path):
             try:
-                fields = json.loads(line)
+                fields = json.loads(sound_json(line.decode()))
                 getattr(self, f"on_{fields.pop('fact')}")(**fields)
             except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
                 damaged += 1

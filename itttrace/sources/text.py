@@ -22,6 +22,7 @@ BOMS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
+ESCAPES = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]|(ud[89a-f]))", re.IGNORECASE)  # a backslash, a pair, or a lone one
 NUMBER = {
     mark: re.compile(
         rf"[-+]?(?:(?:\d{{1,3}}(?:[{group}]\d{{2,3}})*[{group}]\d{{3}}|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)"
@@ -58,6 +59,13 @@ def decode(data: bytes) -> str:
             text = data.decode("cp1252", "replace")
     text = text.replace("\ufeff", "")  # not only the first: files get joined
     return re.sub("\r\r\n|\r\n?", "\n", text) if "\r" in text else text
+
+
+def sound_json(content: str) -> str:
+    """JSON with its lone surrogates spelled out: they are valid there, but no table or file can hold one."""
+    if "\\ud" not in content and "\\uD" not in content:
+        return content
+    return ESCAPES.sub(lambda escape: f"\\{escape[0]}" if escape[1] else escape[0], content)
 
 
 def _unmarked(data: bytes) -> str:

@@ -29,6 +29,14 @@ def test_a_script_without_openvino_runs_and_is_told_so(tmp_path):
     assert result.table("budget")["share"].sum() == pytest.approx(1)
 
 
+def test_file_names_that_are_not_utf8_do_no_harm(tmp_path):
+    name = os.fsdecode(b"caf\xe9")
+    (tmp_path / f"{name}.py").write_text(f"import openvino\nopenvino.Core().read_model({name!a})")
+    done = cli("run", f"{name}.py", cwd=tmp_path, status=1)
+    assert "Failed to read caf\\udce9" in done.stderr
+    cli("report", "-o", "report.html", cwd=tmp_path)
+
+
 def test_quiet_says_nothing(tmp_path):
     done = cli("run", "-q", "-o", tmp_path, "--", "sh", "-c", "echo out; exit 4", status=4)
     assert (done.stdout, done.stderr) == ("out\n", "")

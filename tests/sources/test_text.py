@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -39,3 +41,9 @@ def test_the_decimal_mark_comes_from_a_figure_that_reads_one_way_only():
     assert text.decimal_mark(["12", "1,234", "0,250"]) == ","
     assert text.decimal_mark(["1,234", "1,234.5"], ",") == "."
     assert text.decimal_mark(["1,234"], ",") == ","
+
+
+@given(st.text(st.sampled_from("\\ud8\ud800\udce9\U0001f600a")))
+def test_json_keeps_every_name_and_spells_out_lone_surrogates(name):
+    written = json.dumps(name)
+    assert json.loads(text.sound_json(written)) == json.loads(written).encode(errors="backslashreplace").decode()

@@ -95,7 +95,7 @@ def _from_csv(content: str) -> Iterator[Row]:
 
 def _from_json(content: str) -> Iterator[Row]:
     try:
-        for key, requests in json.loads(content).items():
+        for key, requests in json.loads(text.sound_json(content)).items():
             if key.endswith("_performance"):
                 for number, request in enumerate(requests if isinstance(requests, list) else [requests]):
                     yield from (Row(number, *(str(node[key]) for key in KEYS)) for node in request["nodes"])

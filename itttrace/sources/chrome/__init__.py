@@ -72,7 +72,7 @@ def _content(path: Path, most: int) -> str:
 
 def _events(path: Path, notices: list[str]) -> Iterator[dict[str, Any]]:
     """One by one, so that a trace needs little memory and may stop anywhere."""
-    content = _content(path, LIMIT)
+    content = text.sound_json(_content(path, LIMIT))
     # Decimal, because microseconds since 1970 leave a float no room for nanoseconds.
     decode = json.JSONDecoder(parse_float=Decimal, strict=False).raw_decode
     opening = EVENTS.search(content)
