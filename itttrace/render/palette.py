@@ -23,7 +23,7 @@ _FAMILIES = {
     INDIGO: "Transpose Deconvolution LLMMLP",
     FOREST: "Convert FakeQuantize QKVProjection",
     MIST: "Concatenation Concat Split Gather StridedSlice",
-    GREY: "Reshape ShapeOf Broadcast Range Input Output MemoryInput MemoryOutput",
+    GREY: "Reshape ShapeOf Broadcast Range Unknown Input Output MemoryInput MemoryOutput",
 }
 _TYPES = {name.casefold(): colour for colour, names in _FAMILIES.items() for name in names.split()}
 _SPARE = (GREEN, PINK, YELLOW, WINE, INDIGO, FOREST, MIST)  # not those of the types that usually take the time

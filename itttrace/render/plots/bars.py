@@ -56,7 +56,7 @@ class Bars:
         place = (times - self.window[0]) / self.column_ns
         column = place.astype(np.int64)
         passed = np.bincount(column, minlength=COLUMNS + 1).cumsum()
-        return np.subtract(passed, np.bincount(column, place - column, COLUMNS + 1), dtype=np.float64)[:COLUMNS]
+        return np.asarray(passed - np.bincount(column, place - column, COLUMNS + 1), np.float64)[:COLUMNS]
 
 
 def draw_lane(axes: Axes, y: float, height: float, lane: Mapping[str, Bars], to_scale: Container[str] = ()) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -21,38 +23,54 @@ MOST_ROWS = 8  # of stages, and of types
 PAIRS = "Of each pair, the pale upper bar is BASE and the solid lower one is NEW. Each panel has its own scale."
 
 
+class Panel(NamedTuple):
+    heading: str
+    table: pd.DataFrame
+    names: list[str]
+    colours: list[str]
+
+
 def draw(trace: Trace, base: Trace, model: str | None = None, top: int = 10) -> Figure:
     found = compare(base, trace)
     latency, stages, types, layers = (
-        by_model(base, table, model).copy() for table in (found.latency, found.stages, found.types, found.layers)
+        by_model(base, table, model) for table in (found.latency, found.stages, found.types, found.layers)
     )
     stages = stages[~stages["stage"].isin(("infer", "callback"))].assign(phase="", verdict="")
+    latency = latency.iloc[np.argsort(-(latency["base_ns"] * latency["base_count"]).to_numpy(float, na_value=0))]
+    subject = ""
+    if len(latency) > 1:  # layers of different models and phases have no common scale
+        keys = latency[["model", "phase"]].iloc[0]
+        types, layers = (table[(table[list(keys.index)] == keys).all(axis=1)] for table in (types, layers))
+        subject = f" ({style.text(' '.join(keys).strip(), 36)})"
+    notes = [PAIRS, *found.notices[:4]]
+    if max(len(latency), len(stages), len(types)) > MOST_ROWS:
+        notes.insert(1, f"A panel holds at most the {MOST_ROWS} largest stages or types; `itttrace compare` has all.")
+    latency, stages, types, layers = latency[:MOST_ROWS], _largest(stages).sort_index(), _largest(types), layers[:top]
     panels = [
-        (heading, table, names, colours)
-        for heading, table, names, colours in (
-            ("Steady latency", latency, ["infer"] * len(latency), [stage_colour("infer")] * len(latency)),
-            ("Before that", stages, list(stages["stage"]), list(map(stage_colour, stages["stage"]))),
-            ("Layer types, in one inference", types, list(map(type_name, types["type"])), _colours(types)),
-            ("Layers that changed most", layers[:top], style.texts(list(layers["layer"][:top]), 38), _colours(layers)),
-        )
-        if len(table)
+        Panel("Steady latency", latency, ["infer"] * len(latency), [stage_colour("infer")] * len(latency)),
+        Panel("Start-up", stages, list(stages["stage"]), list(map(stage_colour, stages["stage"]))),
+        Panel(f"Layer types, in one inference{subject}", types, list(map(type_name, types["type"])), _colours(types)),
+        Panel(f"Layers that changed most{subject}", layers, style.texts(list(layers["layer"]), 38), _colours(layers)),
     ]
-    if not panels:
+    if not (panels := [panel for panel in panels if panel.names]):
         raise Unavailable("these results have no stage or layer in common to draw: see `itttrace compare`")
-    counts = [
-        len(table) if heading.startswith("Layers") else min(len(table), MOST_ROWS) for heading, table, *_ in panels
-    ]
     sides = (f"{side}: {style.text(headline(each), 66)}" for side, each in (("BASE", base), ("NEW", trace)))
-    height = 0.65 * len(panels) + 0.29 * sum(counts)
-    figure = style.page(trace, _verdict(latency), height, [PAIRS, *found.notices[:4]], "    ".join(sides))
-    grid = figure.subplots(len(panels), squeeze=False, height_ratios=[count + 0.2 for count in counts])
-    for axes, count, (heading, table, names, colours) in zip(grid.flat, counts, panels, strict=True):
-        _pairs(axes, table[:count], _qualified(table[:count], names[:count]), colours[:count])
-        axes.set_title(heading)
+    heights = [0.29 * len(panel.names) + 0.06 for panel in panels]
+    figure = style.page(trace, _verdict(latency), 0.6 * len(panels) + sum(heights), notes, "    ".join(sides))
+    for axes, panel in zip(
+        figure.subplots(len(panels), squeeze=False, height_ratios=heights).flat, panels, strict=True
+    ):
+        _pairs(axes, panel)
     return figure
 
 
-def _pairs(axes: Axes, table: pd.DataFrame, names: list[str], colours: list[str]) -> None:
+def _largest(table: pd.DataFrame) -> pd.DataFrame:
+    return table.loc[table[["base_ns", "new_ns"]].astype(float).max(axis=1).nlargest(MOST_ROWS).index]
+
+
+def _pairs(axes: Axes, panel: Panel) -> None:
+    heading, table, names, colours = panel
+    axes.set_title(heading)
     y = np.arange(len(table))
     figures = {}
     for side, offset, alpha in (("base", -0.2, 0.35), ("new", 0.2, 1)):
@@ -61,7 +79,7 @@ def _pairs(axes: Axes, table: pd.DataFrame, names: list[str], colours: list[str]
         figures[side.upper()] = ["" if np.isnan(ns) else units.duration(ns) for ns in times]
     figures["change"] = list(map(_change, table["change"]))
     figures["verdict" if any(table["verdict"]) else ""] = list(table["verdict"].fillna(""))
-    style.rows(axes, names)
+    style.rows(axes, _qualified(table, names))
     style.beside(axes, figures, widths=(7, 7, 7, 12))
     axes.set_xlim(0)
     scales.linear(axes.xaxis, scales.TIME, 6)
@@ -72,9 +90,8 @@ def _change(change: float) -> str:
 
 
 def _colours(table: pd.DataFrame) -> list[str]:
-    return [
-        GREY if kind.startswith("(") else type_colour(kind) for kind in table["type"].fillna("")
-    ]  # "(outside layers)"
+    """Grey for what is no type, such as "(outside layers)"."""
+    return [type_colour(kind) if kind[:1].isalpha() else GREY for kind in table["type"].fillna("")]
 
 
 def _qualified(table: pd.DataFrame, names: list[str]) -> list[str]:
@@ -82,7 +99,7 @@ def _qualified(table: pd.DataFrame, names: list[str]) -> list[str]:
     keys = [table[key].fillna("") for key in ("model", "phase") if table[key].nunique() > 1]
     rows = zip(names, *keys, strict=True)
     return [
-        f"{' '.join(style.text(word, 16) for word in words).strip()}: {name}" if words else name
+        f"{' '.join(style.text(word, 16) for word in words).strip()}: {name}" if any(words) else name
         for name, *words in rows
     ]
 
@@ -91,7 +108,7 @@ def _verdict(latency: pd.DataFrame) -> str:
     known = latency.dropna(subset=["base_ns", "new_ns", "change"])
     if known.empty:
         return "BASE against NEW"
-    row = known.iloc[int((known["base_ns"] * known["base_count"]).argmax())].to_dict()
+    row = known.iloc[0].to_dict()
     times = f"{units.duration(row['base_ns'])} → {units.duration(row['new_ns'])}"
     return (
         f"{style.text(row['model'], 30)} {row['phase']}".strip()

@@ -52,7 +52,7 @@ def draw(trace: Trace, model: str | None = None, top: int = 8) -> Figure:
     x, y = shown["intensity"].to_numpy(), shown["gflops_per_s"].to_numpy()
     areas = 10 + 500 * shown["share"] / max(shown["share"].max(), 0.1)
     colours = list(map(type_colour, shown["type"]))
-    axes.scatter(x, y, areas, colours, alpha=0.8, edgecolors="white", linewidths=0.4, zorder=3)
+    axes.scatter(x, y, areas, colours, alpha=0.8, edgecolors="white", linewidths=0.4 * (len(shown) < 300), zorder=3)
     axes.set(xscale="log", yscale="log", xlabel="Operations for each byte moved", ylabel="GFLOP/s")
     axes.set(xlim=(x.min() / 2, x.max() * 2), ylim=(y.min() / 2, y.max() * 2))
     roofs = _ceilings(axes, ceilings)
@@ -90,6 +90,8 @@ def _numbered(axes: Axes, named: pd.DataFrame) -> dict[str, str | Artist]:
     for row, numbers in clusters.items():
         runs = np.split(np.array(numbers), np.flatnonzero(np.diff(numbers) > 1) + 1)
         words = ",".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
-        label = axes.annotate(words, np.exp(points[row]), ha="center", va="center", size=8, weight="bold", zorder=4)
+        label = axes.annotate(
+            words, np.exp(points[row]), (7, 7), textcoords="offset points", size=8, weight="bold", zorder=4
+        )
         label.set_bbox({"boxstyle": "round,pad=0.12", "facecolor": "white", "alpha": 0.75, "lw": 0})
     return {"": BLANK} | {f"{number}  {name}": BLANK for number, name in enumerate(layer_names(named, 36), 1)}
