@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LARGEST_BLOCK (256u << 10)
+#define LARGE_BLOCK (256u << 10)
 
 unsigned gate;
 pthread_mutex_t file_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -97,14 +97,21 @@ static int start(void)
     return 0;
 }
 
+/* Blocks grow with their stream, so that a thousand idle threads cost little, and at most a quarter lies unused.
+ * Making pages ready is most of what a task costs beyond the clock, and five times cheaper by the aligned huge page. */
+static size_t block_size(size_t earlier, size_t need)
+{
+    size_t size = os_page_size(), to_boundary = OS_HUGE_PAGE - file_size % OS_HUGE_PAGE;
+    while (size < need || (size < LARGE_BLOCK && 6 * size <= earlier))
+        size *= 2;
+    return earlier >= 3 * OS_HUGE_PAGE && to_boundary >= need ? to_boundary : size;
+}
+
 bool file_claim(struct block *block, enum stream stream, size_t need)
 {
     if (PEEK(gate) & GATE_STOPPED)
         return false;
-    /* Blocks start at a page and double, so that a thousand idle threads cost little and a busy one few calls. */
-    size_t size = !block->size ? os_page_size() : block->size < LARGEST_BLOCK ? 2 * block->size : block->size;
-    while (size < sizeof(struct block_header) + need)
-        size *= 2;
+    size_t earlier = block->earlier + block->size, size = block_size(earlier, sizeof(struct block_header) + need);
     struct block_header *header;
     int error = process ? 0 : start();
     if (error || (error = append(stream, size, &header))) {
@@ -115,7 +122,7 @@ bool file_claim(struct block *block, enum stream stream, size_t need)
         }
         return false;
     }
-    *block = (struct block){(char *)(header + 1), (char *)header + size, header, size};
+    *block = (struct block){(char *)(header + 1), (char *)header + size, header, size, earlier};
     return true;
 }
 

@@ -18,7 +18,7 @@
 struct block {
     char *next, *end;
     struct block_header *header;
-    size_t size;
+    size_t size, earlier; /* its bytes, and those of the stream's blocks before it */
 };
 
 enum { GATE_PAUSED = 1, GATE_STOPPED = 2 };
@@ -31,7 +31,7 @@ bool file_configure(void);
 void file_forget(void); /* after fork: the child starts a file of its own */
 bool file_in_window(void);
 
-/* With file_lock held: point `block` at a new, larger block with room for `need` bytes. The old one stays mapped. */
+/* With file_lock held: point `block` at a new block with room for `need` bytes. The old one stays mapped. */
 bool file_claim(struct block *block, enum stream stream, size_t need);
 void file_release(struct block *block);
 

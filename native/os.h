@@ -7,6 +7,8 @@
 
 #include "format.h"
 
+#define OS_HUGE_PAGE (2u << 20)
+
 extern bool os_use_tsc;
 
 void os_choose_clock(void);

@@ -120,6 +120,8 @@ int os_map(const char *path, uint64_t offset, size_t size, void **memory)
 void os_prefault(void *memory, size_t size)
 {
     KEEP_ERRNO;
+    if (size == OS_HUGE_PAGE)
+        madvise(memory, size, MADV_HUGEPAGE);
     madvise(memory, size, MADV_POPULATE_WRITE);
 }
 

@@ -14,9 +14,10 @@ SMOLLM2 = Path(__file__).resolve().parent.parent / ".cache" / "smollm2" / "openv
 COMPILE = """
 import os
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
-import openvino
+import numpy, openvino
 core, path = openvino.Core(), {path!r}
-core.compile_model({source}, "CPU")
+model, one = core.compile_model({source}, "CPU"), numpy.ones((1, 1), "int64")
+model(dict(input_ids=one, attention_mask=one, position_ids=one, beam_idx=numpy.zeros(1, "int32")))
 """
 
 
@@ -34,16 +35,23 @@ def delay(folder: Path) -> None:
 
 
 def compilation(folder: Path, source: str) -> None:
+    """A dynamic model's runtime graph is saved after its first inference, so that is shown too."""
     (folder / "compile.py").write_text(COMPILE.format(path=str(SMOLLM2), source=source))
-    own, compiling = [], []
-    for _ in range(7):
+    runs = []
+    for _ in range(9):
         result = tempfile.mkdtemp(dir=folder)
         subprocess.run([*COMMAND, "-o", result, "compile.py"], cwd=folder, check=True)
-        budget = itttrace.load(result).table("budget").set_index("part")["total_ns"]
-        own.append(budget["itttrace"] / 1e6)
-        compiling.append(budget["compile"] / 1e6)
-    share = median(ours / theirs for ours, theirs in zip(own, compiling, strict=True))
-    print(f"compile_model({source}): {median(own):.0f} ms of own work to {median(compiling):.0f} ms: {share:.1%}")
+        trace = itttrace.load(result)
+        compiling = trace.table("budget").set_index("part")["total_ns"]["compile"]
+        own = trace.table("spans").query("domain == 'itttrace' and name == 'own' and depth == 0")
+        later = own["start_ns"] > trace.table("inferences")["start_ns"][0]
+        runs.append(
+            (compiling / 1e6, own["duration_ns"][~later].sum() / compiling, own["duration_ns"][later].sum() / compiling)
+        )
+    time_ms, at_once, afterwards = map(median, zip(*runs, strict=True))
+    print(
+        f"compile_model({source}): {time_ms:.0f} ms; own work {at_once:.1%}, and {afterwards:.1%} after the first call"
+    )
 
 
 if __name__ == "__main__":

@@ -23,10 +23,10 @@ BLOCK_CALLS = {"tiny": 300, "googlenet": 4, "minilm": 6, "smollm2": 6}
 
 def tiny() -> ov.Model:
     """150 layers that do next to nothing."""
-    x = data = ops.parameter([1, 16], np.float32)
-    for index in range(75):
-        weights = np.random.default_rng(index).random((16, 16), np.float32)
-        x = ops.softmax(ops.matmul(x, weights, False, False, name=f"product{index}"), 1, name=f"softmax{index}")
+    x = data = ops.parameter([1, 8], np.float32)
+    for index in range(150):
+        rotation, _ = np.linalg.qr(np.random.default_rng(index).random((8, 8), np.float32))
+        x = ops.matmul(x, rotation, False, False, name=f"product{index}")
     return ov.Model([x], [data], "tiny")
 
 

@@ -53,6 +53,7 @@ class Compiled:
         # AUTO starts on the CPU, in brackets, while the real device compiles.
         self.has_events = events_suffice() and all(device.startswith("CPU") for device in self.devices)
         self.tasks: dict[Any, Any] = {}  # by action and input shapes
+        self.steady: Any = None  # the task of a call that needs nothing done around it
         self.types: dict[str, str] | None = None  # by layer, for on_layer
         self.calls = 0
         self.next_look = 1  # the number of calls at which to look at the model again
@@ -74,7 +75,8 @@ class Compiled:
             inputs={name: shape.to_string() for name, shape in zip(self.inputs, self.shapes)},  # noqa: B905
             cache_hit=None if cache_hit is None else bool(cache_hit),
         )
-        self.save_runtime(model, "compiled")
+        if not self.dynamic or _python_operations():  # otherwise `revisit` does, once it has its kernels
+            self.save_runtime(model, "compiled")
 
     def revisit(self, model: Any) -> None:
         """A dynamic model chooses its kernels in its first inference, and AUTO may move to another device later."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import time
 from contextlib import suppress
 from types import ModuleType
@@ -93,13 +94,27 @@ def _call(kind: type[Task], action: str, arguments: Arguments, keywords: Keyword
     task = _task(model, kind, action, sizes, requests.callback and kind is Start)
     if model.calls == 1:
         with own():
+            if model.dynamic and kind is Start:  # the program may never wait, and give us no other chance
+                model.save_runtime((request or arguments[0]).get_compiled_model(), "compiled")
             journal.write("model", key=model.key, first_call_ns=time.monotonic_ns())
             journal.write("memory", readings=[journal.memory()])
     return task
 
 
 def _infer(arguments: Arguments, keywords: Keywords) -> Task | None:
-    return _call(Infer, "infer", arguments, keywords)
+    """Nearly every call of a static model needs its task and nothing more, and is spared all else."""
+    requests = arguments[0].__dict__.get(TAG)
+    if requests is None:
+        return None
+    model = requests.model
+    if model.steady and model.calls + 1 < model.next_look and not requests.started and not hook.layer_callbacks:
+        model.calls += 1
+        return model.steady  # type: ignore[no-any-return]
+    task = _call(Infer, "infer", arguments, keywords)
+    if task and model.has_events and not model.dynamic:
+        model.steady = copy.copy(task)
+        model.steady.followed = False
+    return task
 
 
 def _start(arguments: Arguments, keywords: Keywords) -> Task | None:

@@ -32,6 +32,7 @@ class Task:
     """What to record around a call. Its name ends in the id of a site, which a fact explains."""
 
     arguments: Arguments | None = None  # to call with, in place of the program's
+    followed = True  # by `done`
 
     def __init__(self, action: str, name: str = "", **facts: Any) -> None:
         attach()
@@ -73,10 +74,8 @@ def traced(original: Callable[..., Any], enter: Callable[[Arguments, Keywords], 
             raise
         if task:
             task_end(DOMAIN)
-            try:
-                task.done(arguments, result)
-            except Exception as fault:
-                report(fault)
+            if task.followed:
+                guarded(task.done, arguments, result)
         return result
 
     return wrapper
