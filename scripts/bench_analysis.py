@@ -5,7 +5,6 @@ Each step runs in a process of its own. Its time leaves out the imports, and its
 
 import argparse
 import json
-import resource
 import subprocess
 import sys
 import tempfile
@@ -17,7 +16,7 @@ from itttrace import cli
 
 ITTTRACE = [sys.executable, "-m", "itttrace"]
 WORKLOADS = str(Path(__file__).resolve().with_name("bench_workloads.py"))
-SPANS_A_CALL = 153
+SPANS_A_CALL = 153  # the layers, the execution, the pipeline region and the call
 STEPS = {
     "json": lambda path: json.loads(Path(path).read_bytes()),
     "tables": lambda path: list(map(itttrace.load(path).table, ("stages", "layers"))),
@@ -28,12 +27,17 @@ STEPS = {
 }
 
 
+def peak_bytes() -> int:
+    """Not `ru_maxrss`, which starts from the parent's."""
+    return 1024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
+
+
 def step(name: str, path: str, warm_up: str) -> None:
     if name != "json":
         STEPS[name](warm_up)
     start = time.perf_counter()
     kept = STEPS[name](path)  # freeing it is no part of the step
-    print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024, flush=True)
+    print(time.perf_counter() - start, peak_bytes(), flush=True)
     del kept
 
 
@@ -51,6 +55,13 @@ def record(path: str, spans: int) -> str:
     return path
 
 
+def write_chrome(path: str) -> None:
+    """The least that Chrome's format allows, so as not to flatter us: our own export says more."""
+    spans = itttrace.load(path).table("spans")
+    events = spans[["name", "pid", "tid"]].assign(cat=spans["domain"], ph="X", ts=spans["start_ns"] / 1e3)
+    events.assign(dur=spans["duration_ns"] / 1e3).to_json(f"{path}.json", orient="records", double_precision=3)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--spans", type=int, default=5_000_000, help="the larger trace has ten times as many")
@@ -60,8 +71,8 @@ def main() -> None:
         return step(*args.step)
     with tempfile.TemporaryDirectory() as folder:
         tiny, large = record(f"{folder}/tiny", 1000), record(f"{folder}/large", args.spans)
-        subprocess.run([*ITTTRACE, "export", large, "--format", "chrome", "-o", f"{large}.json"], check=True)
-        (ours, peak), (theirs, _) = measure("tables", large, tiny), measure("json", f"{large}.json", tiny, 1)
+        write_chrome(large)
+        (ours, peak), (theirs, _) = measure("tables", large, tiny), measure("json", f"{large}.json", tiny, 2)
         print(f"{args.spans:,} spans: load, stages and layers {ours:.2f} s in {peak / 1e6:,.0f} MB")
         print(f"  json.load {theirs:.2f} s: {theirs / ours:.1f}× as long", flush=True)
         layers, _ = measure("layers", large, tiny)

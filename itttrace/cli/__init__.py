@@ -10,7 +10,7 @@ from itttrace import Error, __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import NoReturn
+    from typing import Any, NoReturn
 
 COMMANDS = {
     "run": "trace a script, a module or a program",
@@ -26,6 +26,10 @@ COMMANDS = {
 
 
 class Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        # Asking the terminal for its width would import `shutil`, which delays every traced program.
+        super().__init__(formatter_class=lambda prog: argparse.HelpFormatter(prog, width=79), **settings)
+
     def error(self, message: str) -> NoReturn:
         raise Error(f"{message} (see `{self.prog} --help`)")
 
