@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import argparse
 import math
+import os
+import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 import itttrace
+from itttrace import layout
 from itttrace.errors import Error
 from itttrace.render.files import replacing
 from itttrace.render.names import printable
@@ -35,8 +38,16 @@ def add_result(parser: argparse.ArgumentParser) -> None:
 
 def load(args: argparse.Namespace) -> Result:
     additions = ("model", "shape", "power_log", "power_offset", "power_timezone")
+    spare(args.output, args.result, args.model, args.power_log)
     with progress("Reading"):
         return itttrace.load(args.result, **{name: getattr(args, name) for name in additions})
+
+
+def spare(output: Path | None, *inputs: str | Path | None) -> None:
+    """Refuse to write over an input, or over the manifest of one."""
+    precious = [path for given in inputs if given for path in (given, Path(given, layout.MANIFEST))]
+    if output and output.is_file() and any(os.path.exists(path) and output.samefile(path) for path in precious):
+        raise Error(f"{output} is the input: choose another -o")
 
 
 def add_output(parser: argparse.ArgumentParser, formats: Sequence[str] = TABLE_FORMATS) -> None:
@@ -73,10 +84,24 @@ def moment(text: str) -> int:
     return round(seconds * 1e9)
 
 
-def rows(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number of rows")
-    return int(text)
+def whole_number(least: int, most: int = 10**9) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (text.isdecimal() and len(text) < 20 and least <= int(text) <= most):
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from {least} to {most:,}")
+        return int(text)
+
+    return parse
+
+
+def prefix(text: str) -> str:
+    """Takes GFLOPs and MB as readily as G and M."""
+    found = re.fullmatch("([1KMGT]?)(FLOPS?|OPS?|MACS?|B|BYTES)?", text.upper())
+    if not text or not found:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a unit: choose from 1, k, M, G, T")
+    return found[1].replace("K", "k").replace("1", "")
+
+
+rows = whole_number(0)
 
 
 def warn(notices: Sequence[str]) -> None:

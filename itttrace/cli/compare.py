@@ -31,7 +31,9 @@ def main(args: argparse.Namespace) -> int:
     from itttrace.render.progress import progress
 
     form = arguments.output_format(args, FORMATS)
-    base, new = (itttrace.load(path)._trace for path in (args.base, args.new))
+    arguments.spare(args.output, args.base, args.new)
+    with progress("Reading"):
+        base, new = (itttrace.load(path)._trace for path in (args.base, args.new))
     with progress("Comparing", new):
         found = compare(base, new, noise.RUN_NOISE if args.noise is None else args.noise)
     try:

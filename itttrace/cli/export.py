@@ -42,10 +42,7 @@ def main(args: argparse.Namespace) -> int:
     if form == "parquet" and importlib.util.find_spec("pyarrow") is None:
         raise Error("the parquet export needs pyarrow: run `pip install pyarrow`")
     exporter = importlib.import_module(f"itttrace.render.exports.{form}")
-    with progress("Reading"):
-        result = arguments.load(args)
-    if path and path.is_file() and path.samefile(result._trace.run.path):
-        raise Error(f"{path} is the input: choose another -o")
+    result = arguments.load(args)
     with progress("Exporting", result._trace):
         if form == "parquet":
             exporter.write(result._trace, result.table, path, args.table)

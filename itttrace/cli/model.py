@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import re
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,28 +21,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--table", choices=("ops", "totals", "placement"), help="default: ops, and in text also totals")
     add("--name", metavar="TEXT", help="only the operations with this in their name, or of this type")
     add("--sort", metavar="COLUMN", help="largest first, as in flops or live_bytes (default: the graph's order)")
-    add("--top", type=whole_number(0), default=0, metavar="N", help="rows in text and Markdown (default: all)")
-    add("--unit", type=_prefix, metavar="1|k|M|G|T", help="of operations and bytes in text (default: adapts)")
+    add("--top", type=arguments.rows, default=0, metavar="N", help="rows in text and Markdown (default: all)")
+    add("--unit", type=arguments.prefix, metavar="1|k|M|G|T", help="of operations and bytes in text (default: adapts)")
     add("--sparsity-ignore-first-conv", action="store_true", help="leave that layer out of the total sparsity")
     add("--sparsity-ignore-fc", action="store_true", help="leave the fully connected layers out of it")
     arguments.add_output(parser)
-
-
-def whole_number(least: int, most: int = 10**9) -> Callable[[str], int]:
-    def parse(text: str) -> int:
-        if not (text.isdecimal() and len(text) < 20 and least <= int(text) <= most):
-            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from {least} to {most:,}")
-        return int(text)
-
-    return parse
-
-
-def _prefix(text: str) -> str:
-    """Takes GFLOPs and MB as readily as G and M."""
-    found = re.fullmatch("([1KMGT]?)(FLOPS?|OPS?|MACS?|B|BYTES)?", text.upper())
-    if not text or not found:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a unit: choose from 1, k, M, G, T")
-    return found[1].replace("K", "k").replace("1", "")
 
 
 def main(args: argparse.Namespace) -> int:
@@ -55,6 +36,7 @@ def main(args: argparse.Namespace) -> int:
     from itttrace.sources import model_file
 
     form = arguments.output_format(args)
+    arguments.spare(args.output, args.model)
     if args.table == "placement" and not args.device:
         raise Error("the table placement needs a device: add -d CPU or -d HETERO:GPU,CPU")
     if args.name is not None and args.table not in (None, "ops"):

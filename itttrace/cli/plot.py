@@ -49,10 +49,9 @@ def main(args: argparse.Namespace) -> int:
         options["top"] = min(args.top or MOST_ROWS, MOST_ROWS)
     if kind == "compare" and args.base is None:
         raise Error("the compare plot needs the earlier result: add --base RESULT")
-    with progress("Reading"):
-        result = arguments.load(args)
-        if args.base is not None:
-            options["base"] = itttrace.load(args.base)._trace
+    result = arguments.load(args)
+    if args.base is not None:
+        options["base"] = itttrace.load(args.base)._trace
     with progress("Drawing", result._trace):
         plots.write(kind, result._trace, args.output, **options)
         notices = result.notices

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from itttrace import layout
 from itttrace.cli import arguments
-from itttrace.cli.model import whole_number
+from itttrace.cli.arguments import whole_number
 from itttrace.errors import Error
 
 if TYPE_CHECKING:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
-from itttrace import units
 from itttrace.analysis import TABLES
 from itttrace.cli import arguments
 from itttrace.errors import Error
@@ -29,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--since", type=arguments.moment, metavar="SECONDS", help="only from this moment of the run")
     add("--until", type=arguments.moment, metavar="SECONDS", help="only up to this moment")
     add("--top", type=arguments.rows, metavar="N", help="rows in text and Markdown; 0 is all (default: 20)")
-    add("--unit", choices=[prefix for prefix in units.PREFIXES if prefix], help="fix the prefix of counts and sizes")
+    add("--unit", type=arguments.prefix, metavar="1|k|M|G|T", help="fix the prefix of counts and sizes")
 
 
 def main(args: argparse.Namespace) -> int:

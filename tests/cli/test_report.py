@@ -87,6 +87,13 @@ def test_bad_usage_gets_one_line(googlenet, tmp_path, arguments, cause):
     assert cause in refusal("report", googlenet, *arguments, cwd=tmp_path)
 
 
+def test_an_input_is_never_written_over(googlenet, tmp_path):
+    (log := tmp_path / "meter.csv").write_text("time,watts\n0,5\n1,5\n")
+    assert "is the input" in refusal("report", log, "--table", "energy", "-o", log)
+    assert "is the input" in refusal("report", googlenet, "-o", googlenet / "run.json")
+    assert log.read_text() == "time,watts\n0,5\n1,5\n"
+
+
 def test_a_path_that_is_no_result_gets_one_line(tmp_path):
     (tmp_path / "notes.txt").write_text("nothing to see")
     assert "does not exist" in refusal("report", tmp_path / "missing")
