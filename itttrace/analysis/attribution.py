@@ -78,7 +78,7 @@ def _unprobed_calls(
     whole = [key for key, model in trace.facts.models.items() if not model.device.startswith("HETERO")]
     turn = np.where(pd.Index(keys).isin(whole), np.arange(len(orphans)), engines.cumcount())
     calls = orphans.assign(key=keys).groupby(["pid", "key", turn], sort=False)
-    return calls.head(1), first + calls.ngroup().to_numpy(np.int64)
+    return calls.head(1), np.asarray(first + calls.ngroup(), np.int64)
 
 
 def _timed(calls: pd.DataFrame, executions: pd.DataFrame, found: Ints) -> pd.DataFrame:

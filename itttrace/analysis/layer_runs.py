@@ -166,4 +166,4 @@ def _self_times(spans: Spans, duration: Ints) -> Ints:
         return duration
     parent = parents(spans.start, spans.end)
     inner = np.bincount(parent[parent >= 0], duration[parent >= 0], len(duration)).astype(np.int64)
-    return np.maximum(duration - inner, 0).astype(np.int64)
+    return np.asarray(np.maximum(duration - inner, 0), np.int64)

@@ -35,9 +35,10 @@ def overhead(trace: Trace) -> str | None:
 def _failures(trace: Trace) -> Iterator[str]:
     found = attribution(trace)
     setup = found.others[found.others["action"].isin(SETUP) & (found.others["error"] != "")]
-    for action, model, error in setup[["action", "model", "error"]].drop_duplicates()[:3].to_numpy():
-        yield f"Failed to {action} {model or 'a model'}: {_brief(error)}"
-    for model, failed in list(found.calls[found.calls["failed"]].groupby("model", observed=True))[:3]:
+    for row in setup.drop_duplicates(["action", "model", "error"])[:3].to_dict("records"):
+        yield f"Failed to {row['action']} {row['model'] or 'a model'}: {_brief(row['error'])}"
+    for _, failed in list(found.calls[found.calls["failed"]].groupby("model", observed=True))[:3]:
+        model = failed["model"].iloc[0]
         yield f"{units.plural(len(failed), 'inference')} of {model} failed: {_brief(failed['error'].iloc[0])}"
 
 

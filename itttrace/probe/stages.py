@@ -78,7 +78,7 @@ class Compile(Stage):
         self.config = _argument(arguments, keywords, 3, "config") or {}
         self.file, unique = _file_name(self.source), ""
         self.name = self.file
-        if hasattr(self.source, "get_friendly_name"):
+        if self.source is not None and hasattr(self.source, "get_friendly_name"):
             unique = self.source.get_name()
             self.name = _readable(self.source.get_friendly_name(), _read_names.get(unique, ""))
         with own():

@@ -66,8 +66,9 @@ class Process:
         count = 0
         for own in self.file.blocks[Stream.TASKS].values():
             labels = self.file.records(own[:8] + own[8:][-1:], TASK)["label"]
-            count += np.count_nonzero(labels % LABEL_BASE) + sum(block.size // TASK.itemsize - 1 for block in own[8:-1])
-        return int(count)
+            count += int(np.count_nonzero(labels % LABEL_BASE))
+            count += sum(block.size // TASK.itemsize - 1 for block in own[8:-1])
+        return count
 
     def pair_events(self, labels: Sequence[Label]) -> None:
         rows = self._rows(Op.BEGIN, Op.END, Op.MARK)
