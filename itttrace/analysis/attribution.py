@@ -23,7 +23,7 @@ UNKNOWN = -1
 class Attribution:
     models: dict[str, Model]  # by label
     # A row for each inference: model, pid, tid, start, end (UNKNOWN if it was never seen to end), mode, site, submit,
-    # submit_tid, run_start, run_ns, callback_ns, first, failed, truncated, generation, phase.
+    # submit_tid, run_start, run_ns, callback_ns, first, failed, truncated, out_of_step, generation, phase.
     calls: pd.DataFrame
     executions: pd.DataFrame  # the outline's columns, with `call`: a row of `calls`, or AMBIGUOUS
     others: pd.DataFrame  # the rest of the outline, with `model`
@@ -55,6 +55,7 @@ def attribution(trace: Trace) -> Attribution:
     labels = {model.key: label for label, model in models.items()}
     calls = calls.join(phases).assign(model=pd.Categorical(calls["key"].map(labels), list(models)))
     calls["first"] = _firsts(trace, calls, models)
+    calls["out_of_step"] = _out_of_step(trace, calls, models)
     calls["callback_ns"] = _callback_times(trace, calls, others[others["action"] == "callback"])
     others["model"] = others["key"].map(labels).astype(object).fillna(others["name"].astype(object))
     return Attribution(models, calls, executions, others)
@@ -149,6 +150,18 @@ def _firsts(trace: Trace, calls: pd.DataFrame, models: dict[str, Model]) -> np.n
         gaps = [(start, end) for start, end in trace.paused if start < submit]
         first[row] = not any(called is None or start <= called < end for start, end in gaps)
     return first
+
+
+def _out_of_step(trace: Trace, calls: pd.DataFrame, models: dict[str, Model]) -> np.ndarray:
+    """Calls that were waiting when recording began may have shifted every later run onto a neighbour's call."""
+    doubtful = np.zeros(len(calls), np.bool_)
+    for label, model in models.items() if trace.paused else ():
+        called = model.first_call_ns
+        if resumed := [end for _, end in trace.paused if called is not None and called < end]:
+            own = calls[(calls["model"] == label) & (calls["submit"] >= min(resumed)) & (calls["mode"] != "sync")]
+            queued = (own["submit"].to_numpy()[1:] < own["end"].to_numpy()[:-1]).any()
+            doubtful[own.index[own["mode"] == "async"]] = queued or (own["mode"] == "native").any()
+    return doubtful
 
 
 def _callback_times(trace: Trace, calls: pd.DataFrame, callbacks: pd.DataFrame) -> Ints:

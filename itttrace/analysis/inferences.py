@@ -38,7 +38,7 @@ def inferences(
 @once
 def _inferences(trace: Trace) -> pd.DataFrame:
     calls = attribution(trace).calls
-    asynchronous = calls["mode"] == "async"
+    asynchronous = (calls["mode"] == "async") & ~calls["out_of_step"]
 
     def known(values: pd.Series[int] | np.ndarray, where: pd.Series[bool] | np.ndarray) -> pd.Series[int]:
         return pd.Series(values, dtype="Int64").where(where)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import heapq
-from collections import defaultdict
+from collections import defaultdict, deque
 
 import numpy as np
 import pandas as pd
@@ -50,7 +50,7 @@ def _in_turn(
     trace: Trace, calls: pd.DataFrame, positions: Ints, executions: pd.DataFrame, owners: dict[Engine, str]
 ) -> list[int]:
     """A model's executor serves calls in order. Of the calls that could have caused an execution, it goes to the one
-    that had to be over first, and otherwise to the oldest."""
+    that had to be over first, unless an older asynchronous call waits and a later execution can serve the first."""
     deadlines = np.where(calls["latency_ns"] > 0, calls["end"] + calls["latency_ns"], NEVER)
     deadlines = np.where(calls["action"] == "infer", calls["end"], deadlines)
     arrivals = list(
@@ -74,8 +74,10 @@ def _in_turn(
         return queues.get(lane) or queues.setdefault(lane, _Queue(arrived[pid, key]))
 
     found, upcoming = [], 0
-    columns = (executions[name].tolist() for name in ("pid", "name", "start", "end", "truncated"))
-    for pid, name, start, end, truncated in zip(*columns, strict=True):
+    engines = executions[::-1].groupby(["pid", "name"], observed=True)["end"]
+    soonest = engines.cummin().groupby(engines.ngroup()).shift(fill_value=NEVER)  # that any later execution ends
+    columns = [*(executions[name].tolist() for name in ("pid", "name", "start", "end", "truncated")), soonest[::-1]]
+    for pid, name, start, end, truncated, later_end in zip(*columns, strict=True):
         while upcoming < len(arrivals) and arrivals[upcoming][0] <= start:
             _, caller, key, deadline, position = arrivals[upcoming]
             arrived[caller, key].append((deadline, position))
@@ -85,7 +87,8 @@ def _in_turn(
         candidates = [key for key in keys if queue(pid, key, name).has_call(start, start if truncated else end)]
         if len(candidates) == 1:
             # Where HETERO's parts all have one name, there is no telling which is a call's last.
-            found.append(queue(pid, candidates[0], name).take(candidates[0] in split and not _telling((pid, name))))
+            keep = candidates[0] in split and not _telling((pid, name))
+            found.append(queue(pid, candidates[0], name).take(later_end, keep))
             if _telling((pid, name)):
                 owners[pid, name] = candidates[0]
         elif candidates:
@@ -116,17 +119,22 @@ class _Queue:
     def __init__(self, arrivals: list[tuple[int, int]]) -> None:
         self.arrivals, self.seen = arrivals, 0
         self.heap: list[tuple[int, int]] = []
+        self.undated: deque[int] = deque()
         self.too_short: list[tuple[int, int]] = []
 
     def has_call(self, start: int, end: int) -> bool:
         """Whether a call lasts as long as an execution from `start` to `end`. If so, `take` gives it."""
         for call in self.too_short + self.arrivals[self.seen :]:
-            if call[0] >= start:
+            if call[0] == NEVER:
+                self.undated.append(call[1])
+            elif call[0] >= start:
                 heapq.heappush(self.heap, call)
         self.seen, self.too_short = len(self.arrivals), []
         while self.heap and self.heap[0][0] < end:
             self.too_short.append(heapq.heappop(self.heap))
-        return bool(self.heap)
+        return bool(self.heap or self.undated)
 
-    def take(self, keep: bool) -> int:
+    def take(self, later_end: int, keep: bool) -> int:
+        if self.undated and (not self.heap or (self.undated[0] < self.heap[0][1] and later_end <= self.heap[0][0])):
+            return self.undated[0] if keep else self.undated.popleft()
         return (self.heap[0] if keep else heapq.heappop(self.heap))[1]

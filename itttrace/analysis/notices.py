@@ -46,6 +46,11 @@ def _gaps(trace: Trace) -> Iterator[str]:
     found = attribution(trace)
     if cut := _open_spans(trace):
         yield f"{units.plural(cut, 'span')} never ended. Open spans are marked truncated, and are in no percentile."
+    for model in found.calls["model"][found.calls["out_of_step"]].unique():
+        yield (
+            f"Calls of {model} may have been waiting when recording began, so its runs cannot be tied to their calls. "
+            "Run and layer times hold; queue waits and differing shapes are left out."
+        )
     if ambiguous := untied(trace):
         yield (
             f"{units.plural(ambiguous, 'asynchronous execution')} cannot be tied to one model, as several had calls "
@@ -62,7 +67,11 @@ def _open_spans(trace: Trace) -> int:
 def _missing_layers(trace: Trace) -> Iterator[str]:
     found = attribution(trace)
     used = {label: found.models[label] for label in found.calls["model"][~found.calls["failed"]].unique()}
+    counts = found.calls["model"][~found.calls["failed"] & ~found.calls["truncated"]].value_counts()
     for label, model in used.items() if trace.run.detail != "stages" else ():
+        if model.counters and model.counted and model.counted < counts[label]:
+            some = f"{model.counted:,} of {counts[label]:,}"
+            yield f"The layer times of {label} are the means of only its first {some} calls."
         devices = [device for device in model.execution_devices if not device.strip("(").startswith("CPU")]
         if devices and not model.counters:
             remedy = (

@@ -21,7 +21,9 @@ def input_shapes(trace: Trace) -> dict[str, Shapes]:
 
 @once
 def call_shapes(trace: Trace) -> pd.Series[str]:
-    codes, sites = pd.factorize(attribution(trace).calls["site"])
-    known = trace.facts.sites
-    texts = pd.Categorical([spell(known[site].shapes or {}) if site in known else "" for site in sites])
-    return pd.Series(texts.take(codes))
+    calls, known = attribution(trace).calls, trace.facts.sites
+    codes, sites = pd.factorize(calls["site"])
+    texts = pd.Categorical([*(spell(known[site].shapes or {}) if site in known else "" for site in sites), ""])
+    shapes, doubtful = pd.Series(texts.take(codes)), calls["out_of_step"]
+    mixed = shapes[doubtful].groupby(calls["model"][doubtful], observed=True).nunique()
+    return shapes.mask(doubtful & calls["model"].isin(mixed.index[mixed > 1]), "")

@@ -37,7 +37,8 @@ class Parser(argparse.ArgumentParser):
 def main(argv: list[str] | None = None) -> int:
     try:
         status = dispatch(sys.argv[1:] if argv is None else argv)
-        sys.stdout.flush()
+        if sys.stdout:
+            sys.stdout.flush()
         return status
     except BrokenPipeError:  # as in `itttrace report | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

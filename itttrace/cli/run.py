@@ -56,9 +56,13 @@ def main(args: argparse.Namespace) -> int:
 def trace(program: list[str], name: str, output: str | None, options: Options, quiet: bool = False) -> int:
     directory, status = record(program, name, output, options)
     try:
-        _summarise(directory, quiet)
-    except (Exception, KeyboardInterrupt) as error:  # the status stays the program's
-        print(f"itttrace: no summary ({error or 'interrupted'}); the result is in {directory}", file=sys.stderr)
+        if sys.stderr:
+            _summarise(directory, quiet)
+    except BaseException as error:  # whatever it is, the status stays the program's
+        try:
+            print(f"itttrace: no summary ({str(error) or 'interrupted'}); see {directory}", file=sys.stderr, flush=True)
+        except OSError:  # or Python would try to flush it again at exit, and change the status for that
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
     return end_as(status)
 
 

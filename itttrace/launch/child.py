@@ -55,10 +55,10 @@ class Child:
         if self._process is None:
             self._early.append(number)
         elif sys.platform != "win32" and self._process.returncode is None:  # a console tells all its processes
-            with suppress(subprocess.TimeoutExpired):
+            with suppress(subprocess.TimeoutExpired, ProcessLookupError):
                 if self._witness and (status := self._witness.wait(0.03)) is not None:
                     self._post_witness()
-                    if status == -number:
+                    if status == -number and os.getpgid(self.pid) == os.getpgrp():  # it may have left the group
                         return
             self._process.send_signal(number)
 
@@ -68,7 +68,6 @@ def end_as(status: int) -> int:
     if status < 0 and sys.platform != "win32":
         import resource
 
-        sys.stderr.flush()
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # our core dump would replace the program's
         with suppress(OSError):  # SIGKILL has no handler to reset
             signal.signal(-status, signal.SIG_DFL)

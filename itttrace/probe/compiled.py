@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from . import journal
+from .errors import pass_on
 
 TAG = "_itttrace"  # the attribute under which OpenVINO's objects carry our state
 SETTINGS = (
@@ -107,7 +108,8 @@ def _python_operations() -> bool:
 def _property(model: Any, name: str) -> Any:
     try:
         return model.get_property(name)
-    except Exception:  # devices differ in what they answer, and in how they refuse
+    except Exception as error:  # devices differ in what they answer, and in how they refuse
+        pass_on(error)
         return None
 
 

@@ -50,18 +50,6 @@ def install() -> None:
         sys.meta_path.insert(0, Finder())
 
 
-def hide_frame(error: BaseException) -> None:
-    """Take the caller's frame out of the traceback of the exception that it is about to re-raise."""
-    traceback = error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
-    if sys.version_info < (3, 11) and traceback:
-        import ctypes
-
-        references = [ctypes.py_object(part) for part in (type(error), error, traceback)]
-        for reference in references:
-            ctypes.pythonapi.Py_IncRef(reference)
-        ctypes.pythonapi.PyErr_SetExcInfo(*references)
-
-
 def _note_import() -> None:
     global imports_end_ns
     frame = sys._getframe()
@@ -82,7 +70,9 @@ def _annotate_after(loader: "Any", name: str) -> None:
         try:
             load(module)
         except BaseException as error:
-            hide_frame(error)
+            from .errors import hide_frames
+
+            hide_frames(error)
             raise
         if module.__name__ == name:  # a zip file has one loader for all its modules
             _annotate(module)
@@ -104,5 +94,7 @@ def _annotate(module: "ModuleType") -> None:
         guarded(__import__(f"{__package__}.{ANNOTATED[module.__name__]}", fromlist=["annotate"]).annotate, module)
         if timing_imports:
             imports_end_ns = time.monotonic_ns()
-    except Exception:  # the facts cannot be written, so there is nowhere to say so; OpenVINO's own events remain
-        pass
+    except Exception as error:  # the facts cannot be written, so there is nowhere to say so
+        from .errors import pass_on
+
+        pass_on(error)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import copy
 import time
-from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
 from . import hook, journal, shapes, watch
 from .compiled import TAG, Compiled
+from .errors import pass_on
 from .requests import Requests
-from .tasks import Arguments, Keywords, Task, attach, followed, own, traced
+from .tasks import Arguments, Keywords, Task, attach, followed, guarded, own, traced
 
 
 def annotate(openvino: ModuleType) -> None:
@@ -128,7 +128,8 @@ def _enqueue(arguments: Arguments, keywords: Keywords) -> Task | None:
         return None
     try:
         slot = queue.get_idle_request_id()
-    except Exception:  # an earlier callback's error, which `start_async` is about to raise as well
+    except Exception as error:  # an earlier callback's, which `start_async` is about to raise as well
+        pass_on(error)
         return None
     return _call(Start, "submit", arguments, keywords, queue[slot] if queue.__dict__[TAG].model.dynamic else queue)
 
@@ -185,8 +186,7 @@ def _request_handed_out(arguments: Arguments, request: Any, start_ns: int = 0) -
 def _tagging(iterate: Any) -> Any:
     def __iter__(queue: Any) -> Any:
         for request in iterate(queue):
-            with suppress(Exception):
-                _request_handed_out((queue,), request)
+            guarded(_request_handed_out, (queue,), request)
             yield request
 
     return __iter__

@@ -10,6 +10,8 @@ import time
 from contextlib import suppress
 from typing import Any
 
+from .errors import pass_on
+
 FOLDER = os.path.abspath(os.environ["ITTTRACE_FACTS"])
 END_NS = int(os.environ.get("ITTTRACE_END_NS", 0))
 
@@ -30,9 +32,11 @@ def new_id() -> str:
 
 def write(fact: str, **fields: Any) -> None:
     line = json.dumps({"fact": fact, **fields}, default=str).encode() + b"\n"
-    # Opened anew each time: programs close descriptors that they do not know. A full disk is not the program's fault.
-    with suppress(OSError), open(os.path.join(FOLDER, f"{token}.jsonl"), "ab", buffering=0) as file:
-        file.write(line)
+    try:  # opened anew each time: programs close descriptors that they do not know
+        with open(os.path.join(FOLDER, f"{token}.jsonl"), "ab", buffering=0) as file:
+            file.write(line)
+    except OSError as error:  # a full disk is not the program's fault
+        pass_on(error)
 
 
 def window_over() -> bool:
@@ -43,7 +47,7 @@ def memory() -> list[int] | None:
     """The time, and the process's resident and anonymous bytes."""
     if sys.platform != "linux":
         return None
-    with suppress(OSError), open("/proc/self/statm", "rb", buffering=0) as file:
+    with suppress(FileNotFoundError, PermissionError), open("/proc/self/statm", "rb", buffering=0) as file:
         _, resident, shared = (int(pages) * os.sysconf("SC_PAGE_SIZE") for pages in file.read().split()[:3])
         return [time.monotonic_ns(), resident, resident - shared]
     return None

@@ -9,6 +9,7 @@ from typing import Any
 
 from . import counters, hook, journal, watch
 from .compiled import TAG, Compiled
+from .errors import pass_on
 from .tasks import attach, describe, own
 
 _unsettled: weakref.WeakSet[Any] = weakref.WeakSet()  # OpenVINO's objects that we must look at before they go
@@ -41,6 +42,7 @@ class Requests:
                 try:
                     type(request).wait.__wrapped__(request)
                 except Exception as error:
+                    pass_on(error)
                     journal.write("outcome", site=site, time_ns=time_ns, error=describe(error))
                     continue
             if not self.model.has_events and request.latency > 0 and not journal.window_over():

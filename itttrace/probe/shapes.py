@@ -6,6 +6,7 @@ import sys
 from typing import Any
 
 from .compiled import Compiled
+from .errors import pass_on
 
 Shapes = tuple[tuple[int, ...], ...]
 
@@ -21,7 +22,8 @@ def of_call(model: Compiled, request: Any, inputs: Any) -> Shapes | None:
         else:
             given = {} if inputs is None else {0: inputs}
         return tuple([_shape(given[at] if at in given else request.get_input_tensor(at)) for at in range(count)])
-    except Exception:
+    except Exception as error:
+        pass_on(error)
         return None
 
 

@@ -14,6 +14,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 from xml.etree import ElementTree
 
+from .errors import pass_on
+
 SUFFIX = ".graph"  # a line of JSON, and then, for a model compiled from an IR file, its XML
 SMALL = 128  # elements; a larger constant never decides a shape
 INDEX_TYPES = ("i64", "i32", "u64", "u32", "boolean")
@@ -96,7 +98,8 @@ def _as_model(core: Any, model: Any, weights: Any) -> Any:
 def _attributes(node: Any) -> dict[str, Any]:
     try:
         return dict(node.get_attributes())
-    except Exception:  # an attribute of a type that has no Python form; the operation's recorded shapes still hold
+    except Exception as error:  # an attribute that has no Python form; the operation's recorded shapes still hold
+        pass_on(error)
         return {}
 
 

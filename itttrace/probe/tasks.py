@@ -14,7 +14,8 @@ from typing import Any
 
 from ittapi.native import Domain, StringHandle, task_begin, task_end
 
-from . import hook, journal
+from . import journal
+from .errors import from_signal, hide_frames, pass_on
 
 Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
@@ -56,27 +57,28 @@ def traced(original: Callable[..., Any], enter: Callable[[Arguments, Keywords], 
     @functools.wraps(original)
     def wrapper(*arguments: Any, **keywords: Any) -> Any:
         try:
-            task = enter(arguments, keywords)
-        except Exception as fault:
-            task = None
-            report(fault)
-        if task:
-            arguments = task.arguments or arguments
-            task_begin(DOMAIN, task.handle)
-        try:
-            result = original(*arguments, **keywords)
-        except BaseException as error:
-            if task:
-                if isinstance(error, Exception):
+            try:
+                task = enter(arguments, keywords)
+            except Exception as fault:
+                task = None
+                report(fault)
+            if task is None:
+                return original(*arguments, **keywords)
+            try:  # Python delivers a signal just after a call, so Ctrl-C cannot come between `try` and the begin
+                task_begin(DOMAIN, task.handle)
+                result = original(*(task.arguments or arguments), **keywords)
+            except Exception as error:
+                if not from_signal(error):
                     guarded(task.failed, arguments, error)
+                raise
+            finally:
                 task_end(DOMAIN)
-            hook.hide_frame(error)
-            raise
-        if task:
-            task_end(DOMAIN)
             if task.followed:
                 guarded(task.done, arguments, result)
-        return result
+            return result
+        except BaseException as error:
+            hide_frames(error)
+            raise
 
     return wrapper
 
@@ -86,14 +88,14 @@ def followed(original: Callable[..., Any], then: Callable[[Arguments, Any, int],
 
     @functools.wraps(original)
     def wrapper(*arguments: Any, **keywords: Any) -> Any:
-        start_ns = time.monotonic_ns()
         try:
+            start_ns = time.monotonic_ns()
             result = original(*arguments, **keywords)
+            guarded(then, (*arguments, *keywords.values()), result, start_ns)
+            return result
         except BaseException as error:
-            hook.hide_frame(error)
+            hide_frames(error)
             raise
-        guarded(then, (*arguments, *keywords.values()), result, start_ns)
-        return result
 
     return wrapper
 
@@ -102,8 +104,8 @@ def followed(original: Callable[..., Any], then: Callable[[Arguments, Any, int],
 def own() -> Iterator[None]:
     """Our own work: counted in no stage, and a fault in it is not the program's."""
     nested, _working.now = working(), True
-    task_begin(DOMAIN, OWN)
     try:
+        task_begin(DOMAIN, OWN)
         yield
     except Exception as fault:
         report(fault)
@@ -124,6 +126,7 @@ def guarded(function: Callable[..., object], *arguments: Any) -> None:
 
 
 def report(fault: Exception) -> None:
+    pass_on(fault)
     text = describe(fault)
     if text not in _faults and len(_faults) < 10:
         _faults.add(text)

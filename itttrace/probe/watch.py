@@ -12,6 +12,7 @@ from typing import Any
 
 from . import hook
 from .compiled import Compiled, naming
+from .errors import pass_on
 
 COLLECTOR = os.environ.get("INTEL_LIBITTNOTIFY64", "")
 LAYERS = os.environ.get("ITTTRACE_DETAIL") != "stages"
@@ -56,6 +57,7 @@ def deliver(layers: Iterable[Layer]) -> None:
             try:
                 callback(*layer)
             except Exception as error:
+                pass_on(error)
                 if callback not in _failed:
                     _failed.append(callback)
                     name = getattr(callback, "__name__", "callback")

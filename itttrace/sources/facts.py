@@ -146,6 +146,7 @@ class _Reader:
     def on_counters(self, model: str, calls: int, layers: list[list[Any]]) -> None:
         """The counters are running means, so the latest reading says all but what the first inference took."""
         firsts = {counter.name: counter.first_ns for counter in self.model(model).counters}
+        self.model(model).counted = int(calls)
         self.model(model).counters = [
             LayerCounter(str(name), str(kind), str(kernel), int(ns), int(ns) if calls == 1 else firsts.get(name))
             for name, kind, kernel, ns in layers

@@ -54,7 +54,7 @@ class Model:
     shapes: Shapes | None = None  # for `graph`, where the calls' own shapes were not recorded
     placement: dict[str, str] = field(default_factory=dict)  # operation: device, under HETERO
     counters: list[LayerCounter] = field(default_factory=list)
-    counted: int | None = None  # inferences behind `counters`, for an input that holds no events
+    counted: int | None = None  # inferences behind `counters`
 
 
 @dataclass(frozen=True)

@@ -68,6 +68,39 @@ def test_a_signal_arrives_once_even_if_sent_to_the_whole_group(tmp_path, send):
         assert launcher.wait(30) == 1
 
 
+def test_a_signal_to_the_group_reaches_a_program_that_has_left_it(tmp_path):
+    code = "import os, time; os.setpgrp(); print(flush=True); time.sleep(20)"
+    with start(tmp_path, "--", sys.executable, "-c", code) as launcher:
+        launcher.stdout.readline()
+        os.killpg(launcher.pid, signal.SIGTERM)
+        assert launcher.wait(30) == -signal.SIGTERM
+
+
+@pytest.mark.parametrize("redirection", ["2>/dev/full", "2>&-", ">&-", "2>&1 | true"])
+def test_the_status_is_the_programs_even_if_the_summary_has_nowhere_to_go(tmp_path, redirection):
+    command = [
+        "bash",
+        "-o",
+        "pipefail",
+        "-c",
+        f'"$@" {redirection}',
+        "bash",
+        *ITTTRACE,
+        "run",
+        "--",
+        "sh",
+        "-c",
+        "exit 7",
+    ]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True)
+    assert (done.returncode, done.stdout) == (7, b"")
+
+
+def test_counters_that_a_sudden_end_left_stale_say_so(tmp_path):
+    result = traced(tmp_path, "endings.py", "_exit", flags=["--python", fixture("openvino-2025.4")], status=3)
+    assert "The layer times of net are the means of only its first 4 of 5 calls." in result.notices
+
+
 def test_the_result_opens_if_the_launcher_was_killed_too(tmp_path):
     with start(tmp_path, "endings.py", "wait") as launcher:
         launcher.stdout.readline()

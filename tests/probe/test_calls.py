@@ -155,6 +155,27 @@ def test_calls_that_race_on_two_streams_keep_their_shapes(tmp_path):
     }
 
 
+def test_a_synchronous_call_does_not_take_the_run_of_an_earlier_one(tmp_path):
+    layers = traced(tmp_path, "calls.py", "mixed").table("layers", by="shape", name="fc0")
+    assert layers.set_index(["layer", "shape"])["count"].to_dict() == {
+        ("then/fc0", "condition[],x[8000,128]"): 10,
+        ("else/fc0", "condition[],x[1,128]"): 5,
+    }
+
+
+def test_runs_are_not_tied_to_calls_after_a_gap_in_a_backlog(tmp_path):
+    result = traced(tmp_path, "calls.py", "resumed_backlog")
+    inferences = result.table("inferences")
+    assert 20 <= len(inferences) <= 24
+    assert (set(inferences["shape"]), inferences["queue_ns"].count()) == ({""}, 0)
+    assert any("cannot be tied" in notice for notice in result.notices)
+    assert result.table("layers", name="fc19")["count"].tolist() == [len(inferences)]
+
+
+def test_an_exception_from_a_signal_handler_is_the_programs(tmp_path):
+    assert traced(tmp_path, "calls.py", "timeouts").notices == []
+
+
 def test_the_users_own_tasks_share_the_timeline(tmp_path):
     result = traced(tmp_path, "calls.py", "annotated")
     spans = result.table("spans")

@@ -159,6 +159,48 @@ def racing_shapes():
     queue.wait_all()
 
 
+def mixed():
+    """Under AUTO, five times: two long asynchronous calls on the first branch, then a synchronous one on the second."""
+    compiled = core.compile_model(branch(rows=-1), "AUTO")
+    *background, foreground = (compiled.create_infer_request() for _ in range(3))
+    for _ in range(5):
+        for request in background:
+            request.start_async([np.array(True), batch(8000)], share_inputs=False)
+        foreground.infer([np.array(False), batch(1)])
+        for request in background:
+            request.wait()
+
+
+def resumed_backlog():
+    import ittapi
+
+    queue = ov.AsyncInferQueue(core.compile_model(chain(rows=-1, layers=20), "CPU", {"NUM_STREAMS": "1"}), 4)
+    ittapi.pause()
+    for call in range(30):
+        if call == 10:
+            ittapi.resume()
+        queue.start_async(batch(1000 + call % 2))
+    queue.wait_all()
+
+
+def timeouts():
+    """Every one of 300 timeouts must reach the program, wherever it strikes."""
+    import signal
+
+    def expire(*_):
+        raise TimeoutError
+
+    signal.signal(signal.SIGALRM, expire)
+    request = core.compile_model(chain(rows=-1, layers=1), "CPU").create_infer_request()
+    for attempt in range(300):
+        deadline = time.monotonic() + 5
+        with contextlib.suppress(TimeoutError):
+            signal.setitimer(signal.ITIMER_REAL, 0.001 + attempt * 1e-6)
+            while time.monotonic() < deadline:
+                request.infer(batch(1))
+            sys.exit("a timeout was lost")
+
+
 def annotated():
     """Three rounds of 20 ms of the user's own task, and an inference."""
     import ittapi
