@@ -18,7 +18,7 @@ def blocks(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path):
     (tmp_path / "scripts").symlink_to(ROOT / "scripts")
     path = [Path(sys.executable).parent, install_stand_in(tmp_path / "bin").parent, os.environ["PATH"]]

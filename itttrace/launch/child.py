@@ -19,11 +19,12 @@ class Child:
         self._witness: subprocess.Popen[bytes] | None = None
         self._early: list[int] = []
         numbers = (getattr(signal, name) for name in RELAYED if hasattr(signal, name))
-        # A signal that we were told to ignore, as by nohup, stays ignored, and so it is for the program.
-        self._handlers = {n: signal.signal(n, self._relay) for n in numbers if signal.getsignal(n) != signal.SIG_IGN}
+        self._handlers = {number: signal.getsignal(number) for number in numbers}
+        self._catch(ignored=False)
         stderr = subprocess.PIPE if keep_stderr else None
         self._process = subprocess.Popen(command, env=env, close_fds=False, stderr=stderr)
         self.pid = self._process.pid
+        self._catch(ignored=True)  # only now, so that the program inherits what nohup or a shell told us to ignore
         for number in self._early:
             self._process.send_signal(number)
         self._post_witness()
@@ -44,6 +45,11 @@ class Child:
     def release_signals(self) -> None:
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
+
+    def _catch(self, ignored: bool) -> None:
+        for number, handler in self._handlers.items():
+            if (handler == signal.SIG_IGN) == ignored:
+                signal.signal(number, self._relay)
 
     def _post_witness(self) -> None:
         """Ctrl-C and killpg reach the program by themselves, and nothing in a signal says that it went to the whole

@@ -68,6 +68,18 @@ def test_a_signal_arrives_once_even_if_sent_to_the_whole_group(tmp_path, send):
         assert launcher.wait(30) == 1
 
 
+def test_an_ignored_signal_stays_ignored_unless_the_program_asks_for_it(tmp_path):
+    def ignore():
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    code = "import signal; print(signal.getsignal(signal.SIGINT).name)"
+    assert cli("run", "-o", tmp_path / "a", "--", sys.executable, "-c", code, preexec_fn=ignore).stdout == "SIG_IGN\n"
+    with start(tmp_path / "b", "endings.py", "count_signals", preexec_fn=ignore) as launcher:
+        launcher.stdout.readline()
+        launcher.send_signal(signal.SIGINT)
+        assert launcher.wait(30) == 1
+
+
 def test_a_signal_to_the_group_reaches_a_program_that_has_left_it(tmp_path):
     code = "import os, time; os.setpgrp(); print(flush=True); time.sleep(20)"
     with start(tmp_path, "--", sys.executable, "-c", code) as launcher:

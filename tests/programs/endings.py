@@ -29,7 +29,8 @@ elif how == "count_signals":
     received = []
     signal.signal(signal.SIGINT, lambda *_: received.append(1))
     print("ready", flush=True)
-    while not received:
+    deadline = time.monotonic() + 20
+    while not received and time.monotonic() < deadline:
         time.sleep(0.01)
     time.sleep(0.5)
     sys.exit(len(received))

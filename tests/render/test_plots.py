@@ -209,7 +209,7 @@ def test_an_input_without_the_data_says_so(tmp_path, kind):
         ("-o a.png --index 12", "from 0 to 11"),
         ("-o a.png --kind layers --of other", "no model is called"),
         ("-o a.png --since 9999", "ends before it starts"),
-        ("-o a.png --kind layers --top few", "not a number"),
+        ("-o a.png --kind layers --top few", "not a whole number"),
     ],
 )
 def test_bad_usage_gets_one_line(googlenet, tmp_path, flags, says):
