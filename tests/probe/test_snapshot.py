@@ -90,9 +90,9 @@ def test_the_model_is_left_as_it_was(tmp_path):
 def test_older_releases_give_the_same_graph(tmp_path, release):
     ov.save_model(control_flow(), path := tmp_path / "net.xml")
     program = (
-        "import openvino, runpy, sys; core = openvino.Core();"
-        "print(runpy.run_path(sys.argv[1])['save'](core, core.read_model(sys.argv[2]), None, 'old'))"
+        "import openvino, sys; core = openvino.Core(); sys.path.append(sys.argv[1]);"
+        "from itttrace.probe.snapshot import save; print(save(core, core.read_model(sys.argv[2]), None, 'old'))"
     )
-    command = [fixture(f"openvino-{release}/bin/python"), "-c", program, ROOT / "itttrace/probe/snapshot.py", path]
+    command = [fixture(f"openvino-{release}/bin/python"), "-c", program, ROOT, path]
     name = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True).stdout.strip()
     assert counted(Path(tmp_path, name), "x[2,5,8]") == counted(path, "x[2,5,8]")
