@@ -20,6 +20,8 @@ WORKLOADS = str(Path(__file__).resolve().with_name("bench_workloads.py"))
 VARIANTS = {
     "untraced": [WORKLOADS],
     "itttrace": ["-m", "itttrace", "run", "-q", "-o", "result", WORKLOADS],
+    "unsampled": ["-m", "itttrace", "run", "-q", "-o", "unsampled", "--sample-interval", "0", WORKLOADS],
+    "control": [WORKLOADS],  # untraced too: shows the method's own noise
     "viztracer": ["-m", "viztracer", "--quiet", "-o", "trace.json", WORKLOADS],
     "counters": [WORKLOADS, "--counters"],
 }
@@ -69,7 +71,7 @@ def one_round(workload: str, variants: list[str], blocks: int, order: random.Ran
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("workloads", nargs="*", default=["tiny", "googlenet", "minilm", "smollm2"])
-    parser.add_argument("--variants", default="itttrace,viztracer,counters")
+    parser.add_argument("--variants", default="itttrace,viztracer,counters", help=f"of {', '.join(VARIANTS)}")
     parser.add_argument("--rounds", type=int, default=12)
     parser.add_argument("--blocks", type=int, default=20)
     args = parser.parse_args()
