@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 import signal
+import sys
 import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -69,7 +70,8 @@ def write(summary: Digest, file: TextIO) -> None:
         if section.table is not None:
             tables.show(out, section.table)
         for line in section.lines:
-            wrapped = textwrap.fill(printable(line), out.width, subsequent_indent="  ", break_on_hyphens=False)
+            width = out.width if tables.has_width(file) else sys.maxsize  # in a log, a sentence stays one line
+            wrapped = textwrap.fill(printable(line), width, subsequent_indent="  ", break_on_hyphens=False)
             out.print(wrapped, style="yellow" if section.title in ("Findings", "Notices") else None)
     out.print(f"\nResult  {summary.path}")
     for number, (command, purpose) in enumerate(summary.next_steps):

@@ -67,8 +67,12 @@ def records(table: pd.DataFrame) -> list[dict[Any, Any]]:
     return table.astype(object).where(known, None).to_dict("records")
 
 
+def has_width(file: TextIO) -> bool:
+    return file.isatty() or "COLUMNS" in os.environ
+
+
 def console(file: TextIO) -> Console:
-    width = None if file.isatty() or "COLUMNS" in os.environ else WIDTH
+    width = None if has_width(file) else WIDTH
     return Console(file=file, width=width, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
