@@ -23,7 +23,8 @@ def layer_times(trace: Trace, group: Ints | None = None) -> pd.DataFrame:
     `group` has a number for each inference, and -1 to leave it out; there is then a row for each group and layer.
     """
     if group is None:
-        return layer_keys(trace).join(_overall(trace)[0])
+        times, _ = _overall(trace)  # first: this pass finds the keys too, which spares `layer_keys` one of its own
+        return layer_keys(trace).join(times)
     keys = layer_keys(trace)
     numbering = Numbering(int(group.max(initial=0)) + 1, len(keys))
     times, _ = _sum(trace, group, numbering)

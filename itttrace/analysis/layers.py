@@ -64,9 +64,9 @@ def layers(
     return table
 
 
-def timings(trace: Trace, by_shape: bool = False) -> pd.DataFrame:
+def timings(trace: Trace) -> pd.DataFrame:
     """The table without its cost columns, largest first."""
-    return (_by_shape(trace) if by_shape else _whole(trace)).copy()
+    return _whole(trace).copy()
 
 
 def grouped(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
@@ -95,11 +95,6 @@ def module_path(layer: str) -> str:
 @once
 def _whole(trace: Trace) -> pd.DataFrame:
     return _timings(trace, None, None, None)
-
-
-@once
-def _by_shape(trace: Trace) -> pd.DataFrame:
-    return _timings(trace, "shape", None, None)
 
 
 def _timings(trace: Trace, split: str | None, start_ns: int | None, end_ns: int | None) -> pd.DataFrame:
