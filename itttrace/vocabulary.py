@@ -29,6 +29,22 @@ TBB_DOMAINS = ("tbb", "tbb.flow", "tbb.algorithm")
 NOT_LAYERS = ("Input", "Output", "Const", "Parameter", "Result")  # runtime graph nodes that compute nothing
 
 
+class ProbeTask:
+    """The parts of the name of one of the probe's tasks: "ACTION MODEL #SITE"."""
+
+    def __init__(self, name: str) -> None:
+        described, separator, site = name.rpartition(" #")  # a model's name may itself hold " #"
+        if not separator:
+            described = name
+        self.action, _, self.model = described.partition(" ")
+        self.site = site  # a key into the facts; for ATTACH, the token of the process's facts file
+
+    @property
+    def title(self) -> str:
+        """Without the site, which differs for each shape and would split a model's calls."""
+        return f"{self.action} {self.model}".rstrip()
+
+
 def is_runtime(domain: str) -> bool:
     """Whether a domain is OpenVINO's own or that of a library inside it, as opposed to the user's."""
     return domain == "ov" or domain.startswith(("ov::", "dnnl::")) or domain in TBB_DOMAINS

@@ -22,7 +22,7 @@ Engine = tuple[int, str]  # a process, and the name of an execution task in it
 
 def match(trace: Trace, calls: pd.DataFrame, executions: pd.DataFrame) -> tuple[Ints, dict[Engine, str]]:
     """For each execution the position of its call, and the key of the model behind each engine that has one."""
-    owners = {engine: key for engine, (_, key) in trace.facts.engines.items() if key and _telling(engine)}
+    owners = {engine: o.model for engine, o in trace.facts.engines.items() if o.model and _telling(engine)}
     # A synchronous call usually runs on the caller's thread.
     synchronous = np.flatnonzero(calls["action"] == "infer")
     inside = enclosing(executions, calls.iloc[synchronous])

@@ -20,7 +20,7 @@ def models(trace: Trace, executions: pd.DataFrame, setup: pd.DataFrame) -> tuple
         own, stages = engines[engines["pid"] == pid], setup[setup["pid"] == pid]
         counts = dict(zip(own["name"], own["size"], strict=True))
         made = {
-            name: trace.facts.engines.get((pid, name), (first, ""))[0]
+            name: trace.facts.engines[pid, name].made_ns if (pid, name) in trace.facts.engines else first
             for name, first in zip(own["name"], own["min"], strict=True)
         }
         owners.update({(pid, name): f"{pid}:{vocabulary.model_name(name)}" for name in made})

@@ -13,7 +13,7 @@ from itttrace.errors import Error
 from itttrace.sources import runtime_graph, samples
 from itttrace.sources.text import sound_json
 from itttrace.trace import Trace
-from itttrace.trace.facts import LayerCounter, Model, Outcome, Site
+from itttrace.trace.facts import Engine, EngineOrigin, LayerCounter, Model, Outcome, Site
 from itttrace.trace.spans import Label
 
 Births = Mapping[tuple[int, str], tuple[int, int]]  # (pid, name): the thread and the time at which it was made
@@ -81,7 +81,7 @@ class _Reader:
             keys = {key for tid, key in owners if tid == thread} or {
                 key for _, key in owners if self.facts.models.get(key, Model("", "")).pid == pid
             }
-            self.facts.engines[pid, name] = made_ns, keys.pop() if len(keys) == 1 else ""
+            self.facts.engines[Engine(pid, name)] = EngineOrigin(made_ns, keys.pop() if len(keys) == 1 else "")
         for site, source in self.reads.items():
             self.facts.sites[site] = replace(self.facts.sites[site], model=self.compiled_from.get(source, ""))
 

@@ -20,6 +20,8 @@ from itttrace.trace.spans import Label, Mask, Spans, SpanSource, SpanTable
 
 T = TypeVar("T")
 
+OWN_RESULT = "itttrace result"
+
 
 @dataclass
 class Run:
@@ -38,6 +40,11 @@ class Run:
     calibration: dict[str, float] = field(default_factory=dict)  # the machine's measured ceilings
     span_cost_ns: float | None = None  # what recording one span cost on that machine
     span_count: int = 0
+
+    @property
+    def is_own(self) -> bool:
+        """Whether itttrace recorded it, with whichever collector."""
+        return self.source == OWN_RESULT
 
 
 @dataclass

@@ -77,13 +77,25 @@ class Outcome(NamedTuple):
     latency_ns: int | None = None  # of an asynchronous call, where no event shows its run
 
 
+class Engine(NamedTuple):
+    """One compiled graph in a device plugin, known by the name of its execution task."""
+
+    pid: int
+    name: str
+
+
+@dataclass(frozen=True)
+class EngineOrigin:
+    made_ns: int  # when OpenVINO made the name
+    model: str = ""  # Model.key, where the probe saw for which model
+
+
 @dataclass
 class Facts:
     models: dict[str, Model] = field(default_factory=dict)
     sites: dict[str, Site] = field(default_factory=dict)
     outcomes: list[Outcome] = field(default_factory=list)
-    # (pid, name of an execution task): when that name was made, and the key of the model that it belongs to, or "".
-    engines: dict[tuple[int, str], tuple[int, str]] = field(default_factory=dict)
+    engines: dict[Engine, EngineOrigin] = field(default_factory=dict)
     imports_end_ns: dict[int, int] = field(default_factory=dict)  # by pid
     clock_origin_ns: int | None = None  # time.monotonic_ns() of the traced machine at time 0
     supplied: Model | None = None  # from --model, for whichever model without a graph its names fit

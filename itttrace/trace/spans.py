@@ -55,9 +55,18 @@ class Spans:
         return Spans(self.pid, self.tid, *(np.append(getattr(self, name), getattr(later, name)) for name in names))
 
 
+@dataclass(frozen=True)
+class Flaws:
+    open_spans: int  # that never ended
+    damage: tuple[str, ...] = ()  # sentences for the user
+
+
 class SpanSource(Protocol):
     def chunks(self, wanted: Mask | None) -> Iterator[Spans]:
         """Non-empty chunks, thread after thread. `wanted` has an entry for each label."""
+
+    def flaws(self) -> Flaws:
+        """What only a reading of every span shows."""
 
 
 class SpanTable:
@@ -88,3 +97,6 @@ class SpanTable:
                 spans = spans[wanted[spans.label]]
             for first in range(0, len(spans), CHUNK):
                 yield spans[first : first + CHUNK]
+
+    def flaws(self) -> Flaws:
+        return Flaws(sum(int(spans.truncated.sum()) for spans in self.threads.values()))
