@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from itttrace import units, vocabulary
 from itttrace.analysis.attribution import UNKNOWN, attribution, untied
 from itttrace.analysis.outline import OWN, SETUP
@@ -14,8 +12,9 @@ from itttrace.trace import Trace, once
 
 @once
 def notices(trace: Trace) -> list[str]:
-    derived = [*_failures(trace), *_gaps(trace), *_missing_layers(trace)]
-    return [*dict.fromkeys(trace.notices), *derived]  # in this order, since reading the spans may have shown damage
+    flaws = trace.source.flaws()
+    derived = [*_failures(trace), *_gaps(trace, flaws.open_spans), *_missing_layers(trace)]
+    return [*dict.fromkeys([*trace.notices, *flaws.damage]), *derived]
 
 
 def overhead(trace: Trace) -> str | None:
@@ -42,9 +41,9 @@ def _failures(trace: Trace) -> Iterator[str]:
         yield f"{units.plural(len(failed), 'inference')} of {model} failed: {_brief(failed['error'].iloc[0])}"
 
 
-def _gaps(trace: Trace) -> Iterator[str]:
+def _gaps(trace: Trace, open_spans: int) -> Iterator[str]:
     found = attribution(trace)
-    if cut := _open_spans(trace):
+    if cut := open_spans:
         yield f"{units.plural(cut, 'span')} never ended. Open spans are marked truncated, and are in no percentile."
     for model in found.calls["model"][found.calls["out_of_step"]].unique():
         yield (
@@ -58,10 +57,6 @@ def _gaps(trace: Trace) -> Iterator[str]:
         )
     elif unseen := int(((found.calls["end"] == UNKNOWN) & ~found.calls["failed"]).sum()):
         yield f"{units.plural(unseen, 'asynchronous inference')} started, but the trace does not show the run."
-
-
-def _open_spans(trace: Trace) -> int:
-    return sum(int(np.count_nonzero(chunk.truncated)) for chunk in trace.spans())
 
 
 def _missing_layers(trace: Trace) -> Iterator[str]:

@@ -12,10 +12,11 @@ import numpy as np
 
 from itttrace import units
 from itttrace.sources.events.blocks import USAGE, EventFile
-from itttrace.sources.events.process import LONGEST_RUN_NS, Process
+from itttrace.sources.events.clock import LONGEST_RUN_NS
+from itttrace.sources.events.process import Process
 from itttrace.sources.facts import Births
 from itttrace.trace import Trace
-from itttrace.trace.spans import Label, Mask, Spans
+from itttrace.trace.spans import Flaws, Label, Mask, Spans
 
 
 class EventFiles:
@@ -40,7 +41,7 @@ class EventFiles:
             launched = process is latest.get(trace.run.pid or 0)
             process.end_ns = min((launched and trace.run.duration_ns) or process.last_ns(), process.cut_ns)
             self._add(process, launched)
-        self._note_damage()
+        trace.notices += [_damage(process) for process in self.processes if process.file.damaged]
         self._note_losses(folder)
 
     def chunks(self, wanted: Mask | None) -> Iterator[Spans]:
@@ -48,7 +49,16 @@ class EventFiles:
         threads = [(process.pid, tid, process) for process in self.processes for tid in process.threads()]
         for _, tid, process in sorted(threads, key=lambda thread: thread[:2]):
             yield from process.chunks(tid, wanted)
-        self._note_damage()
+
+    def flaws(self) -> Flaws:
+        open_spans = 0
+        damage = []
+        for process in self.processes:
+            found = process.flaws()
+            open_spans += found.open_spans
+            if found.damaged:
+                damage.append(_damage(process))
+        return Flaws(open_spans, tuple(damage))
 
     def births(self) -> Births:
         return {(process.pid, name): (tid, ns) for process in self.processes for name, tid, ns in process.births()}
@@ -68,12 +78,6 @@ class EventFiles:
             trace.paused += process.pauses()
         if process.record.stop_ns and trace.run.duration_ns and launched:
             trace.paused.append((process.cut_ns, trace.run.duration_ns))
-
-    def _note_damage(self) -> None:
-        for process in self.processes:
-            notice = f"{process.file.path.name} is damaged or cut off, so some of its events are missing."
-            if process.file.damaged and notice not in self.trace.notices:
-                self.trace.notices.append(notice)
 
     def _note_losses(self, folder: Path) -> None:
         notices, records = self.trace.notices, [process.record for process in self.processes]
@@ -95,6 +99,10 @@ class EventFiles:
             notices.append(
                 f"No room on the disk, or under --max-size: all events were lost in {refused} of the processes."
             )
+
+
+def _damage(process: Process) -> str:
+    return f"{process.file.path.name} is damaged or cut off, so some of its events are missing."
 
 
 def _cause(number: int) -> str:

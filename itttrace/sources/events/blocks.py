@@ -23,6 +23,7 @@ TASK = np.dtype([("label", "<u4"), ("start", "<u4"), ("length", "<u4")])
 EVENT = np.dtype([("op", "<u4"), ("label", "<u4"), ("tick", "<i8"), ("value", "<i8")])
 
 LABEL_BASE = LENGTH_LONG = 0xFFFFFFFF
+LENGTH_OPEN = 0
 COUNTER, TEXT, DOMAIN = 6, 7, 8  # the kinds of label that are not a span's
 
 Stream = IntEnum("Stream", "PROCESS LABELS TASKS EVENTS")

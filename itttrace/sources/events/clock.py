@@ -7,6 +7,7 @@ import numpy as np
 from itttrace.trace.spans import Ints
 
 FARTHEST_NS = 2.0**61
+LONGEST_RUN_NS = 400 * 86_400 * 10**9  # a time beyond this is damage
 
 
 class Clock:

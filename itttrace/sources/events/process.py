@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 
 from itttrace import vocabulary
 from itttrace.sources.events import blocks
-from itttrace.sources.events.blocks import EVENT, LABEL_BASE, LENGTH_LONG, TASK, Block, EventFile, Op, Stream
+from itttrace.sources.events.blocks import EVENT, LABEL_BASE, TASK, EventFile, Op, Stream
 from itttrace.sources.events.clock import Clock
 from itttrace.sources.events.pairing import pair
+from itttrace.sources.events.tasks import TaskDecoder, TaskFlaws, batches, cut
 from itttrace.trace import Metadata, Series
 from itttrace.trace.spans import CHUNK, Ints, Kind, Label, Mask, Spans, SpanTable
-
-LONGEST_RUN_NS = 400 * 86_400 * 10**9  # a time beyond this is damage
 
 
 class Process:
@@ -49,6 +48,7 @@ class Process:
                 owner = self.text(domain)
                 name = vocabulary.kernel_name(name) if owner in vocabulary.KERNEL_DOMAINS else name
                 self.numbers[local] = number(Label(owner, name, Kind(kind), self.text(outer)))
+        self.decoder = TaskDecoder(self.file, self.pid, self.clock, self.numbers, self.long_ends)
 
     def text(self, label: int) -> str:
         return self.names[label].text if label in self.names else ""
@@ -57,7 +57,7 @@ class Process:
         """The latest moment that the end of each stream shows."""
         times = [self.times[self._rows(*(op for op in Op if op != Op.BYTES))]]
         for tid, own in self.file.blocks[Stream.TASKS].items():
-            tasks = self._decode(tid, own[-2:], self.numbers >= 0)
+            tasks = self.decoder.spans(tid, own[-2:], self.numbers >= 0, self.end_ns)
             times += [tasks.start, tasks.end[~tasks.truncated]]
         return max(int(known.max(initial=self.clock.origin_ns)) for known in times)
 
@@ -102,14 +102,14 @@ class Process:
         local = np.append(wanted, False)[self.numbers]
         others = self.paired.get(tid)
         others = others and others[wanted[others.label]]
-        for group in _groups(self.file.blocks[Stream.TASKS].get(tid, []) if local.any() else []):
-            tasks = self._decode(tid, group, local)
+        for group in batches(self.file.blocks[Stream.TASKS].get(tid, []) if local.any() else []):
+            tasks = self.decoder.spans(tid, group, local, self.end_ns)
             if others and tasks and (before := int(np.searchsorted(others.start, tasks.start[-1], "right"))):
                 tasks, others = _merge(others[:before], tasks), others[before:]
-            if tasks := self._cut(tasks):
+            if tasks := cut(tasks, self.cut_ns):
                 yield tasks
         for first in range(0, len(others or ()), CHUNK):
-            if others and (rest := self._cut(others[first : first + CHUNK])):
+            if others and (rest := cut(others[first : first + CHUNK], self.cut_ns)):
                 yield rest
 
     def pauses(self) -> list[tuple[int, int]]:
@@ -162,50 +162,15 @@ class Process:
         known = (self.times >= 0) & (self.times <= self.cut_ns) if cut else True
         return np.flatnonzero(np.isin(self.events["op"], ops) & known)
 
-    def _decode(self, tid: int, group: Sequence[Block], wanted: Mask) -> Spans:
-        records = self.file.records(group, TASK)
-        ids = records["label"]
-        beyond = np.flatnonzero(ids >= len(wanted) - 1)
-        bases = beyond[ids[beyond] == LABEL_BASE]
-        rows = np.flatnonzero(wanted.take(ids, mode="clip"))
-        base_ticks = records["start"][bases].astype(np.int64) | records["length"][bases].astype(np.int64) << 32
-        base_ns = self.clock.ns(base_ticks)
-        counts = np.diff(np.searchsorted(rows, bases), prepend=0, append=len(rows))
-        sound = np.append(False, (base_ns >= self.clock.origin_ns) & (base_ns <= self.clock.origin_ns + LONGEST_RUN_NS))
-        if len(bases) < len(beyond) or counts[~sound].any():
-            self.file.damaged = True
-            rows, counts = rows[np.repeat(sound, counts)], counts * sound
-        records = records.view(np.uint32).reshape(-1, 3).take(rows, axis=0)
-        start, length = np.repeat(np.append(0, base_ticks), counts) + records[:, 1], records[:, 2]
-        end, truncated = start + length - 1, length == 0
-        for row in np.flatnonzero(length == LENGTH_LONG).tolist():
-            end[row] = self.long_ends.get(int(start[row]), start[row])
-            truncated[row] = end[row] <= start[row]
-        start, end = self.clock.ns(start), self.clock.ns(end)
-        if (start[1:] < start[:-1]).any():  # cores whose counters differ by a few ticks, or damage
-            start = np.minimum.accumulate(start[::-1])[::-1]
-        end[truncated] = np.maximum(start[truncated], self.end_ns)
-        return Spans(self.pid, tid, self.numbers.take(records[:, 0]), start, end, truncated)
-
-    def _cut(self, spans: Spans) -> Spans:
-        if spans.end.max(initial=0) <= self.cut_ns:
-            return spans
-        spans = spans[spans.start <= self.cut_ns]
-        late = spans.end > self.cut_ns
-        return Spans(
-            self.pid, spans.tid, spans.label, spans.start, np.minimum(spans.end, self.cut_ns), spans.truncated | late
-        )
-
-
-def _groups(own: Sequence[Block]) -> Iterator[list[Block]]:
-    group: list[Block] = []
-    for block in own:
-        group.append(block)
-        if sum(member.size for member in group) >= CHUNK * TASK.itemsize:
-            yield group
-            group = []
-    if group:
-        yield group
+    def flaws(self) -> TaskFlaws:
+        open_spans = sum(int(cut(own, self.cut_ns).truncated.sum()) for own in self.paired.values())
+        damaged = self.file.damaged
+        for tid, own in self.file.blocks[Stream.TASKS].items():
+            for batch in batches(own):
+                found = self.decoder.flaws(tid, batch, self.end_ns, self.cut_ns)
+                open_spans += found.open_spans
+                damaged |= found.damaged
+        return TaskFlaws(open_spans, damaged)
 
 
 def _merge(few: Spans, many: Spans) -> Spans:

@@ -1,0 +1,147 @@
+"""From task records to spans. Tasks are nearly all of a trace, so this is the hot path."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from itttrace.sources.events.blocks import (
+    LABEL_BASE,
+    LENGTH_LONG,
+    LENGTH_OPEN,
+    TASK,
+    Block,
+    EventFile,
+)
+from itttrace.sources.events.clock import LONGEST_RUN_NS, Clock
+from itttrace.trace.spans import CHUNK, Ints, Mask, Spans
+
+FARTHEST_END = 1 << 33  # ticks after its base: a task's start and its length have 32 bits each
+
+
+class TaskRecords:
+    """Consecutive records of one thread. Each task is timed from the latest base before it."""
+
+    def __init__(self, file: EventFile, blocks: Sequence[Block], clock: Clock, known: int) -> None:
+        """Label ids from `known` on cannot be this file's."""
+        self.records = file.records(blocks, TASK)
+        self.ids = self.records["label"]
+        not_tasks = np.flatnonzero(self.ids >= known)
+        self.base_rows = not_tasks[self.ids[not_tasks] == LABEL_BASE]
+        self.has_unknown_ids = len(self.base_rows) < len(not_tasks)
+
+        low = self.records["start"][self.base_rows].astype(np.int64)
+        high = self.records["length"][self.base_rows].astype(np.int64)
+        self.base_ticks: Ints = low | high << 32
+        elapsed_ns = clock.ns(self.base_ticks) - clock.origin_ns
+        self.base_is_sound = (elapsed_ns >= 0) & (elapsed_ns <= LONGEST_RUN_NS)
+
+    def rows(self, wanted: Mask) -> Ints:
+        return np.flatnonzero(wanted.take(self.ids, mode="clip"))
+
+    def irregular_rows(self, wanted: Mask) -> Ints:
+        """The tasks whose record does not hold their end."""
+        length = self.records["length"]
+        rows = np.flatnonzero((length == LENGTH_OPEN) | (length == LENGTH_LONG))
+        return rows[wanted.take(self.ids[rows], mode="clip")]
+
+    def all_have_sound_bases(self) -> bool:
+        return bool(len(self.base_rows) and self.base_rows[0] == 0 and self.base_is_sound.all())
+
+    def bases_of(self, rows: Ints) -> tuple[Ints, Ints]:
+        """Those of the rows that have a sound base, and its tick for each."""
+        # The first entry of each of these three stands for the rows before any base.
+        counts = np.diff(np.searchsorted(rows, self.base_rows), prepend=0, append=len(rows))
+        sound = np.append(False, self.base_is_sound)
+        ticks = np.append(0, self.base_ticks)
+        if counts[~sound].any():
+            rows = rows[np.repeat(sound, counts)]
+            counts[~sound] = 0
+        return rows, np.repeat(ticks, counts)
+
+
+@dataclass(frozen=True)
+class TaskFlaws:
+    open_spans: int
+    damaged: bool
+
+
+@dataclass(frozen=True)
+class TaskDecoder:
+    """Decodes the task blocks of one process. A mask `wanted` is indexed by the file's label ids."""
+
+    file: EventFile
+    pid: int
+    clock: Clock
+    numbers: Ints  # for each label id, the trace's label, or -1; the last is for any higher id
+    long_ends: Mapping[int, int]  # start tick: end tick
+
+    def spans(self, tid: int, blocks: Sequence[Block], wanted: Mask, end_ns: int) -> Spans:
+        """Open tasks are taken to end at `end_ns`."""
+        tasks = self._read(blocks)
+        rows, bases = tasks.bases_of(tasks.rows(wanted))
+        return self._decode(tid, tasks, rows, bases, end_ns)
+
+    def flaws(self, tid: int, blocks: Sequence[Block], end_ns: int, cut_ns: int) -> TaskFlaws:
+        """Decodes only the few tasks that may be open, unless the blocks are damaged or cut."""
+        tasks = self._read(blocks)
+        is_span = self.numbers >= 0
+        if tasks.all_have_sound_bases() and self._ends_before(tasks, cut_ns):
+            suspects = tasks.irregular_rows(is_span)
+        else:
+            suspects = tasks.rows(is_span)
+        rows, bases = tasks.bases_of(suspects)
+        spans = cut(self._decode(tid, tasks, rows, bases, end_ns), cut_ns)
+        damaged = tasks.has_unknown_ids or len(rows) < len(suspects)
+        return TaskFlaws(int(np.count_nonzero(spans.truncated)), damaged)
+
+    def _read(self, blocks: Sequence[Block]) -> TaskRecords:
+        return TaskRecords(self.file, blocks, self.clock, known=len(self.numbers) - 1)
+
+    def _ends_before(self, tasks: TaskRecords, time_ns: int) -> bool:
+        return bool(self.clock.ns(tasks.base_ticks + FARTHEST_END).max() <= time_ns)
+
+    def _decode(self, tid: int, tasks: TaskRecords, rows: Ints, bases: Ints, end_ns: int) -> Spans:
+        # numpy takes rows of a plain matrix much faster than records.
+        matrix = tasks.records.view(np.uint32).reshape(-1, len(TASK))
+        ids, offset, length = matrix.take(rows, axis=0).T
+        start_ticks = bases + offset
+        end_ticks = start_ticks + length - 1
+        truncated = length == LENGTH_OPEN
+        for row in np.flatnonzero(length == LENGTH_LONG).tolist():
+            end_ticks[row] = self.long_ends.get(int(start_ticks[row]), start_ticks[row])
+            truncated[row] = end_ticks[row] <= start_ticks[row]
+
+        start = self.clock.ns(start_ticks)
+        end = self.clock.ns(end_ticks)
+        if (start[1:] < start[:-1]).any():  # cores whose counters differ by a few ticks, or damage
+            start = np.minimum.accumulate(start[::-1])[::-1]
+        end[truncated] = np.maximum(start[truncated], end_ns)
+        return Spans(self.pid, tid, self.numbers.take(ids), start, end, truncated)
+
+
+def batches(blocks: Sequence[Block]) -> Iterator[list[Block]]:
+    """A thread's blocks, about a chunk of tasks at a time."""
+    batch: list[Block] = []
+    size = 0
+    for block in blocks:
+        batch.append(block)
+        size += block.size
+        if size >= CHUNK * TASK.itemsize:
+            yield batch
+            batch = []
+            size = 0
+    if batch:
+        yield batch
+
+
+def cut(spans: Spans, cut_ns: int) -> Spans:
+    """Without the spans that began after `cut_ns`. Those that had not ended are truncated."""
+    if spans.end.max(initial=0) <= cut_ns:
+        return spans
+    spans = spans[spans.start <= cut_ns]
+    truncated = spans.truncated | (spans.end > cut_ns)
+    end = np.minimum(spans.end, cut_ns)
+    return Spans(spans.pid, spans.tid, spans.label, spans.start, end, truncated)
