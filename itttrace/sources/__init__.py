@@ -36,7 +36,7 @@ def read(given: str | PathLike[str] | None) -> Trace:
 
 def latest() -> Path:
     """The newest run under the current folder, whether or not -o named it."""
-    from itttrace.sources.directory import started
+    from itttrace.sources.manifest import started
 
     runs = [path.parent for folder in (".", layout.RESULTS) for path in Path(folder).glob(f"*/{layout.MANIFEST}")]
     dated = [(time, run) for run in runs if (time := started(run)) is not None]

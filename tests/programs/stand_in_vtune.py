@@ -17,7 +17,7 @@ import constructed_vtune
 
 from itttrace import vocabulary
 from itttrace.launch import collector
-from itttrace.sources.events import EventFiles
+from itttrace.sources.events import attach
 from itttrace.trace import Run, Trace
 
 FLAGS = {"-finalize", "-return-app-exitcode", "-no-summary", "-quiet"}
@@ -57,7 +57,7 @@ def collect(options, program, result):
         env = {**os.environ, **collector.environment(events, "layers"), "ITTTRACE_OUTER": "", "ITTTRACE_INNER": ""}
         status = subprocess.call(program, env=env, cwd=options.get("-app-working-dir"))
         trace = Trace(Run(result, "stand-in", duration_ns=time.monotonic_ns() - origin))
-        EventFiles(trace, Path(events), origin, 0)
+        attach(trace, Path(events), origin)
         tasks = list(constructed_vtune.tasks_of(trace))
     stack = ("python!main", "libopenvino_intel_cpu_plugin.so!kernel")
     samples = [

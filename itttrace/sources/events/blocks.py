@@ -1,11 +1,14 @@
-"""The blocks and records of one event file, as native/format.h lays them out. Nothing in the file is trusted."""
+"""The blocks and records of one event file, as native/format.h lays them out.
+
+Nothing in the file is trusted.
+"""
 
 from __future__ import annotations
 
 import struct
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,16 +21,43 @@ LARGEST_BLOCK = 1 << 24
 HEADER = struct.Struct("<4sIII")
 PROCESS = struct.Struct("<IIqqqqqqq16s")
 LABEL = struct.Struct("<IIIIIIq")
+LABEL_ALIGNMENT = 8
 USAGE = struct.Struct("<QQ")
 TASK = np.dtype([("label", "<u4"), ("start", "<u4"), ("length", "<u4")])
 EVENT = np.dtype([("op", "<u4"), ("label", "<u4"), ("tick", "<i8"), ("value", "<i8")])
 
-LABEL_BASE = LENGTH_LONG = 0xFFFFFFFF
+LABEL_BASE = 0xFFFFFFFF  # not a task: its start and length are the halves of a new base tick
+LENGTH_LONG = 0xFFFFFFFF  # too long to fit: an Op.LONG_END has the end
 LENGTH_OPEN = 0
-COUNTER, TEXT, DOMAIN = 6, 7, 8  # the kinds of label that are not a span's
 
-Stream = IntEnum("Stream", "PROCESS LABELS TASKS EVENTS")
-Op = IntEnum("Op", "BEGIN END MARK COUNT UNSIGNED SIGNED FLOAT TEXT BYTES THREAD_NAME PAUSE RESUME CLOCK LONG_END")
+# The kinds of label that are not a span's. The lower ones are those of trace.spans.Kind.
+COUNTER = 6
+TEXT = 7
+DOMAIN = 8
+
+
+class Stream(IntEnum):
+    PROCESS = 1
+    LABELS = 2
+    TASKS = 3
+    EVENTS = 4
+
+
+class Op(IntEnum):
+    BEGIN = 1
+    END = 2
+    MARK = 3
+    COUNT = 4
+    UNSIGNED = 5
+    SIGNED = 6
+    FLOAT = 7
+    TEXT = 8
+    BYTES = 9
+    THREAD_NAME = 10
+    PAUSE = 11
+    RESUME = 12
+    CLOCK = 13
+    LONG_END = 14
 
 
 class Block(NamedTuple):
@@ -40,12 +70,17 @@ class ProcessRecord(NamedTuple):
     parent: int
     origin_tick: int
     origin_ns: int
-    lost: int
-    unmatched: int
-    foreign: int
+    lost: int  # events that found no room
+    unmatched: int  # task ends without a begin
+    foreign: int  # events stamped by a clock of the program's own
     stop_ns: int
     stop_errno: int
-    name: bytes
+    padded_name: bytes
+
+    @property
+    def name(self) -> str:
+        name, _, _ = self.padded_name.partition(b"\0")
+        return as_text(name)
 
 
 class LabelRecord(NamedTuple):
@@ -56,55 +91,39 @@ class LabelRecord(NamedTuple):
     created_ns: int
     text: str
 
+    @property
+    def names_spans(self) -> bool:
+        return self.kind < COUNTER
+
 
 class EventFile:
+    """The index of a file, with its process and labels. Tasks and events are read on demand."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.damaged = False
-        self.blocks: dict[int, dict[int, list[Block]]] = {stream: defaultdict(list) for stream in Stream}  # by tid
-        length = path.stat().st_size
-        with path.open("rb", buffering=0) as file:
-            offset = 0
-            while offset < length:
-                file.seek(offset)
-                header = file.read(HEADER.size).ljust(HEADER.size, b"\xff")
-                magic, size, stream, tid = HEADER.unpack(header)
-                if magic == MAGIC and stream in self.blocks and 0 < size <= LARGEST_BLOCK and not size % PAGE:
-                    self.damaged |= offset + size > length
-                    self.blocks[stream][tid].append(
-                        Block(offset + HEADER.size, min(size, length - offset) - HEADER.size)
-                    )
-                else:  # zeros are a block that was claimed as the process died; look for the next one
-                    self.damaged |= any(magic)
-                    size = PAGE
-                offset += size
-
-    def process(self) -> ProcessRecord | None:
-        first = next(self._contents(Stream.PROCESS), b"")
-        record = ProcessRecord(*PROCESS.unpack_from(first)) if len(first) >= PROCESS.size else None
-        return record if record and record.pid else None
-
-    def labels(self) -> dict[int, LabelRecord]:
-        found = {}
+        self.damaged = False  # in its blocks or labels
+        self.blocks: dict[int, dict[int, list[Block]]] = {stream: {} for stream in Stream}  # by tid
+        self._find_blocks()
+        self.process = self._read_process()
+        self.labels: dict[int, LabelRecord] = {}
         for content in self._contents(Stream.LABELS):
-            offset = 0
-            while offset + LABEL.size <= len(content):
-                number, kind, domain, outer, tid, length, created_ns = LABEL.unpack_from(content, offset)
-                offset += LABEL.size
-                if not number:
-                    break
-                if kind > DOMAIN or offset + length > len(content):
-                    self.damaged = True
-                    break
-                text = content[offset : offset + length].decode(errors="backslashreplace")
-                found[number] = LabelRecord(kind, domain, outer, tid, created_ns, text)
-                offset += (length + 7) & ~7
-        return found
+            self._read_labels(content)
+
+    def is_blank(self) -> bool:
+        """Whether its process died before it wrote anything."""
+        if self.damaged or self.process:
+            return False
+        return not any(self.blocks[stream] for stream in Stream if stream != Stream.PROCESS)
+
+    def text(self, label_id: int) -> str:
+        label = self.labels.get(label_id)
+        return label.text if label else ""
 
     def records(self, blocks: Sequence[Block], layout: np.dtype[Any]) -> NDArray[Any]:
         """The records of these blocks in a row, with the unused ones, which are zeros."""
         sizes = [block.size - block.size % layout.itemsize for block in blocks]
-        content, filled = np.empty(sum(sizes), np.uint8), 0
+        content = np.empty(sum(sizes), np.uint8)
+        filled = 0
         with self.path.open("rb", buffering=0) as file:
             for block, size in zip(blocks, sizes, strict=True):
                 file.seek(block.offset)
@@ -112,8 +131,66 @@ class EventFile:
                 filled += read - read % layout.itemsize
         return content[:filled].view(layout)
 
+    def _find_blocks(self) -> None:
+        length = self.path.stat().st_size
+        offset = 0
+        with self.path.open("rb", buffering=0) as file:
+            while offset < length:
+                file.seek(offset)
+                header = file.read(HEADER.size).ljust(HEADER.size, b"\xff")
+                offset += self._add_block(header, offset, room=length - offset)
+
+    def _add_block(self, header: bytes, offset: int, room: int) -> int:
+        """Gives the distance to where the next block may be."""
+        magic, size, stream, tid = HEADER.unpack(header)
+        whole_pages = 0 < size <= LARGEST_BLOCK and size % PAGE == 0
+        if magic != MAGIC or stream not in self.blocks or not whole_pages:
+            self.damaged |= any(magic)  # zeros are a block that was claimed as the process died
+            return PAGE
+        self.damaged |= size > room
+        block = Block(offset + HEADER.size, min(size, room) - HEADER.size)
+        self.blocks[stream].setdefault(tid, []).append(block)
+        return int(size)
+
+    def _read_process(self) -> ProcessRecord | None:
+        content = next(self._contents(Stream.PROCESS), b"")
+        if len(content) < PROCESS.size:
+            return None
+        record = ProcessRecord(*PROCESS.unpack_from(content))
+        return record if record.pid else None
+
+    def _read_labels(self, content: bytes) -> None:
+        offset = 0
+        while offset + LABEL.size <= len(content):
+            label_id, kind, domain, outer, tid, length, made_ns = LABEL.unpack_from(content, offset)
+            offset += LABEL.size
+            if not label_id:
+                return
+            if kind > DOMAIN or offset + length > len(content):
+                self.damaged = True
+                return
+            text = as_text(content[offset : offset + length])
+            self.labels[label_id] = LabelRecord(kind, domain, outer, tid, made_ns, text)
+            padding = -length % LABEL_ALIGNMENT
+            offset += length + padding
+
     def _contents(self, stream: Stream) -> Iterator[bytes]:
         with self.path.open("rb") as file:
-            for block in sorted(block for blocks in self.blocks[stream].values() for block in blocks):
+            for block in sorted(chain.from_iterable(self.blocks[stream].values())):
                 file.seek(block.offset)
                 yield file.read(block.size)
+
+
+def refused_processes(usage: Path) -> int:
+    """How many processes found no room to start a file, by the file that they all share."""
+    if not usage.is_file():
+        return 0
+    content = usage.read_bytes()
+    if len(content) < USAGE.size:
+        return 0
+    _, refused = USAGE.unpack_from(content)
+    return int(refused)
+
+
+def as_text(content: bytes) -> str:
+    return content.decode(errors="backslashreplace")

@@ -6,25 +6,37 @@ import numpy as np
 
 from itttrace.trace.spans import Ints
 
-FARTHEST_NS = 2.0**61
 LONGEST_RUN_NS = 400 * 86_400 * 10**9  # a time beyond this is damage
+FARTHEST_NS = 2.0**61  # sums of two such times still fit in 64 bits
+SHORTEST_TICK_NS = 0.01
+LONGEST_TICK_NS = 100
+TOLERANCE = 0.02  # how far the rate of a reading may be from the median
 
 
 class Clock:
-    """The line through the process's first and last pair of readings. Any pair that strays from the rest is damage."""
+    """The line through the process's origin and its last reading of both clocks."""
 
     def __init__(self, origin_tick: int, origin_ns: int, ticks: Ints, times_ns: Ints) -> None:
-        self.origin_tick, self.origin_ns, self.scale = origin_tick, origin_ns, 1.0
-        elapsed = (ticks - origin_tick).astype(float)
-        scales = (times_ns - origin_ns) / np.maximum(elapsed, 1)
-        plausible = (elapsed > 0) & (scales > 0.01) & (scales < 100)
-        if plausible.any():
-            elapsed, scales = elapsed[plausible], scales[plausible]
-            agreeing = np.abs(scales / np.sort(scales)[len(scales) // 2] - 1) < 0.02
-            self.scale = float(scales[np.argmax(elapsed * agreeing)])
+        self.origin_tick = origin_tick
+        self.origin_ns = origin_ns
+        self.tick_ns = _tick_length(ticks - origin_tick, times_ns - origin_ns)
 
     def ns(self, ticks: Ints) -> Ints:
-        elapsed = (ticks - self.origin_tick) * self.scale
-        times: Ints = np.clip(elapsed, -FARTHEST_NS, FARTHEST_NS, out=elapsed).astype(np.int64)
+        elapsed = (ticks - self.origin_tick) * self.tick_ns
+        np.clip(elapsed, -FARTHEST_NS, FARTHEST_NS, out=elapsed)
+        times: Ints = elapsed.astype(np.int64)
         times += self.origin_ns
         return times
+
+
+def _tick_length(elapsed_ticks: Ints, elapsed_ns: Ints) -> float:
+    """By the latest reading that agrees with the rest. One that strays is damage."""
+    lengths = elapsed_ns / np.maximum(elapsed_ticks, 1)
+    plausible = (elapsed_ticks > 0) & (lengths > SHORTEST_TICK_NS) & (lengths < LONGEST_TICK_NS)
+    if not plausible.any():
+        return 1.0
+    lengths = lengths[plausible]
+    median = np.sort(lengths)[len(lengths) // 2]
+    agreeing = np.abs(lengths / median - 1) < TOLERANCE
+    latest = np.argmax(np.where(agreeing, elapsed_ticks[plausible], 0))
+    return float(lengths[latest])

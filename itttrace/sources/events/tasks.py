@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from itttrace.sources.events.blocks import (
     LABEL_BASE,
@@ -16,19 +18,20 @@ from itttrace.sources.events.blocks import (
     EventFile,
 )
 from itttrace.sources.events.clock import LONGEST_RUN_NS, Clock
+from itttrace.sources.events.labels import LabelMap
 from itttrace.trace.spans import CHUNK, Ints, Mask, Spans
 
 FARTHEST_END = 1 << 33  # ticks after its base: a task's start and its length have 32 bits each
+COUNTED_BLOCKS = 8  # of a thread's first blocks, so many are read to count its tasks
 
 
 class TaskRecords:
     """Consecutive records of one thread. Each task is timed from the latest base before it."""
 
-    def __init__(self, file: EventFile, blocks: Sequence[Block], clock: Clock, known: int) -> None:
-        """Label ids from `known` on cannot be this file's."""
-        self.records = file.records(blocks, TASK)
+    def __init__(self, records: NDArray[Any], clock: Clock, highest_id: int) -> None:
+        self.records = records
         self.ids = self.records["label"]
-        not_tasks = np.flatnonzero(self.ids >= known)
+        not_tasks = np.flatnonzero(self.ids > highest_id)
         self.base_rows = not_tasks[self.ids[not_tasks] == LABEL_BASE]
         self.has_unknown_ids = len(self.base_rows) < len(not_tasks)
 
@@ -75,7 +78,7 @@ class TaskDecoder:
     file: EventFile
     pid: int
     clock: Clock
-    numbers: Ints  # for each label id, the trace's label, or -1; the last is for any higher id
+    labels: LabelMap
     long_ends: Mapping[int, int]  # start tick: end tick
 
     def spans(self, tid: int, blocks: Sequence[Block], wanted: Mask, end_ns: int) -> Spans:
@@ -87,7 +90,7 @@ class TaskDecoder:
     def flaws(self, tid: int, blocks: Sequence[Block], end_ns: int, cut_ns: int) -> TaskFlaws:
         """Decodes only the few tasks that may be open, unless the blocks are damaged or cut."""
         tasks = self._read(blocks)
-        is_span = self.numbers >= 0
+        is_span = self.labels.span_ids
         if tasks.all_have_sound_bases() and self._ends_before(tasks, cut_ns):
             suspects = tasks.irregular_rows(is_span)
         else:
@@ -98,7 +101,7 @@ class TaskDecoder:
         return TaskFlaws(int(np.count_nonzero(spans.truncated)), damaged)
 
     def _read(self, blocks: Sequence[Block]) -> TaskRecords:
-        return TaskRecords(self.file, blocks, self.clock, known=len(self.numbers) - 1)
+        return TaskRecords(self.file.records(blocks, TASK), self.clock, self.labels.highest_id)
 
     def _ends_before(self, tasks: TaskRecords, time_ns: int) -> bool:
         return bool(self.clock.ns(tasks.base_ticks + FARTHEST_END).max() <= time_ns)
@@ -119,7 +122,17 @@ class TaskDecoder:
         if (start[1:] < start[:-1]).any():  # cores whose counters differ by a few ticks, or damage
             start = np.minimum.accumulate(start[::-1])[::-1]
         end[truncated] = np.maximum(start[truncated], end_ns)
-        return Spans(self.pid, tid, self.numbers.take(ids), start, end, truncated)
+        return Spans(self.pid, tid, self.labels.numbers.take(ids), start, end, truncated)
+
+
+def count_tasks(file: EventFile, blocks: Sequence[Block]) -> int:
+    """Exact for a short thread. A long one's middle blocks are taken to be full, with one base."""
+    first = blocks[:COUNTED_BLOCKS]
+    later = blocks[COUNTED_BLOCKS:]
+    ids = file.records([*first, *later[-1:]], TASK)["label"]
+    counted = np.count_nonzero((ids != 0) & (ids != LABEL_BASE))
+    estimated = sum(block.size // TASK.itemsize - 1 for block in later[:-1])
+    return int(counted) + estimated
 
 
 def batches(blocks: Sequence[Block]) -> Iterator[list[Block]]:

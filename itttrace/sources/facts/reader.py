@@ -1,0 +1,219 @@
+"""One facts file: a JSON object on each line. docs/format.md lists the facts."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from itttrace import units
+from itttrace.errors import Error
+from itttrace.sources import runtime_graph, samples
+from itttrace.sources.facts.links import Links, NamingWindow, SourceModel
+from itttrace.sources.text import sound_json
+from itttrace.trace import Trace
+from itttrace.trace.facts import LayerCounter, Model, Outcome, Shapes, Site
+
+# What a line of the wrong form, or with a field of the wrong type, can raise.
+DAMAGE = (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError)
+FARTHEST_NS = 2**62
+LONGEST_FILE_NAME = 200
+
+
+class Attachment(NamedTuple):
+    """A process's "attach" task in another collector's trace. It ties the probe's clock to that."""
+
+    pid: int
+    time_ns: int
+
+
+def read_file(trace: Trace, path: Path, links: Links, attachment: Attachment | None = None) -> None:
+    reader = _Reader(trace, path.parent, links, attachment)
+    damaged = 0
+    for line in _lines(path):
+        try:
+            fields = json.loads(sound_json(line.decode()))
+            handle = HANDLERS[fields.pop("fact")]
+            handle(reader, **fields)
+        except DAMAGE:
+            damaged += 1
+    if damaged:
+        lines = units.plural(damaged, "damaged line")
+        trace.notices.append(f"{path.name} has {lines}; the rest was read.")
+    samples.add_readings(trace, reader.pid, reader.readings)
+
+
+def file_inside(folder: Path, name: str) -> Path | None:
+    """The file of that name, if there is one. A name in a trace must not lead out of its folder."""
+    if Path(name).name != name or len(name) >= LONGEST_FILE_NAME:
+        return None
+    path = folder / name
+    return path if path.is_file() else None
+
+
+class _Reader:
+    """Each kind of fact has a method here, whose parameters are its fields."""
+
+    def __init__(self, trace: Trace, folder: Path, links: Links, attachment: Attachment | None):
+        self.trace = trace
+        self.facts = trace.facts
+        self.folder = folder
+        self.links = links
+        self.attachment = attachment
+        self.pid = attachment.pid if attachment else 0
+        self.readings: list[tuple[int, int, int]] = []
+
+    def on_process(self, pid: int, time_ns: int, python: str, openvino: str) -> None:
+        if not (self.attachment and self.attachment.pid):
+            self.pid = int(pid)
+        if self.attachment and self.facts.clock_origin_ns is None:
+            self.facts.clock_origin_ns = int(time_ns) - self.attachment.time_ns
+        self.trace.run.versions.setdefault("python", str(python))
+        self.trace.run.versions.setdefault("openvino", str(openvino))
+
+    def on_imports(self, time_ns: int) -> None:
+        self.facts.imports_end_ns.setdefault(self.pid, self._time(time_ns))
+
+    def on_read(self, site: str, name: str, source: str) -> None:
+        self.facts.sites[site] = Site(name=str(name))
+        self.links.reads[site] = SourceModel(self.pid, str(source))
+
+    def on_site(
+        self,
+        site: str,
+        model: str = "",
+        shapes: dict[str, list[int]] | None = None,
+        callback: bool = False,
+        token_steps: int | None = None,
+    ) -> None:
+        self.facts.sites[site] = Site(
+            model=str(model),
+            shapes=_shapes(shapes),
+            callback=bool(callback),
+            token_steps=_optional_int(token_steps),
+        )
+
+    def on_model(self, key: str, **fields: Any) -> None:
+        """A model's facts come in several lines, each as soon as it is known."""
+        model = self._model(key)
+        self.facts.sites[model.key] = Site(model.key)
+        _describe(model, fields)
+        if source := fields.get("source"):
+            self.links.compilations.setdefault(SourceModel(self.pid, str(source)), model.key)
+        if "first_call_ns" in fields:
+            model.first_call_ns = self._time(fields["first_call_ns"])
+        if "graph" in fields:
+            model.graph = self._graph_file(fields["graph"])
+        if "runtime" in fields:
+            self._read_runtime_graph(model, fields["runtime"])
+
+    def on_naming(self, model: str, window: list[int]) -> None:
+        tid, start_ns, end_ns = window
+        naming = NamingWindow(str(model), int(tid), self._time(start_ns), self._time(end_ns))
+        self.links.windows.append(naming)
+
+    def on_outcome(
+        self, site: str, time_ns: int, error: str = "", latency_ns: int | None = None
+    ) -> None:
+        outcome = Outcome(str(site), self._time(time_ns), str(error), _optional_int(latency_ns))
+        self.facts.outcomes.append(outcome)
+
+    def on_counters(self, model: str, calls: int, layers: list[list[Any]]) -> None:
+        """The counters are running means: the latest say all but what the first inference took."""
+        owner = self._model(model)
+        owner.counted = int(calls)
+        firsts = {counter.name: counter.first_ns for counter in owner.counters}
+        counters = []
+        for name, layer_type, kernel, mean in layers:
+            mean_ns = int(mean)
+            first_ns = mean_ns if calls == 1 else firsts.get(name)
+            counter = LayerCounter(str(name), str(layer_type), str(kernel), mean_ns, first_ns)
+            counters.append(counter)
+        owner.counters = counters
+
+    def on_memory(self, readings: list[list[int] | None]) -> None:
+        self.readings += [
+            (self._time(time_ns), int(resident), int(anonymous))
+            for time_ns, resident, anonymous in filter(None, readings)
+        ]
+
+    def on_fault(self, error: str) -> None:
+        self._note(f"The probe could not record everything in process {self.pid}: {error}")
+
+    def _time(self, monotonic_ns: int) -> int:
+        if self.facts.clock_origin_ns is None:
+            raise ValueError("no fact has tied the clocks yet")
+        time_ns = int(monotonic_ns) - self.facts.clock_origin_ns
+        if abs(time_ns) >= FARTHEST_NS:
+            raise OverflowError
+        return time_ns
+
+    def _model(self, key: str) -> Model:
+        key = str(key)
+        return self.facts.models.setdefault(key, Model(key, "", self.pid))
+
+    def _graph_file(self, name: str) -> Path | None:
+        path = file_inside(self.folder, name)
+        if path is None:
+            self._note(f"The graph {name} is missing from the result.")
+        return path
+
+    def _read_runtime_graph(self, model: Model, name: str) -> None:
+        path = self._graph_file(name)
+        if path is None:
+            return
+        try:
+            model.runtime = runtime_graph.read(path)
+        except Error:
+            self._note(f"{path.name} is damaged, so the layers of {model.name} may lack types.")
+
+    def _note(self, notice: str) -> None:
+        self.trace.notices.append(notice)
+
+
+HANDLERS: dict[str, Callable[..., None]] = {
+    "process": _Reader.on_process,
+    "imports": _Reader.on_imports,
+    "read": _Reader.on_read,
+    "site": _Reader.on_site,
+    "model": _Reader.on_model,
+    "naming": _Reader.on_naming,
+    "outcome": _Reader.on_outcome,
+    "counters": _Reader.on_counters,
+    "memory": _Reader.on_memory,
+    "fault": _Reader.on_fault,
+}
+
+
+def _describe(model: Model, fields: dict[str, Any]) -> None:
+    if "name" in fields:
+        model.name = str(fields["name"])
+    if "device" in fields:
+        model.device = str(fields["device"])
+    if fields.get("cache_hit") is not None:
+        model.cache_hit = fields["cache_hit"] is True
+    if "execution_devices" in fields:
+        model.execution_devices = tuple(map(str, fields["execution_devices"]))
+    model.settings.update(_texts(fields.get("settings", {})))
+    model.inputs.update(_texts(fields.get("inputs", {})))
+    model.placement.update(_texts(fields.get("placement", {})))
+
+
+def _texts(values: dict[str, Any]) -> dict[str, str]:
+    return {key: str(value) for key, value in values.items()}
+
+
+def _shapes(shapes: dict[str, list[int]] | None) -> Shapes | None:
+    if shapes is None:
+        return None
+    return {name: tuple(map(int, shape)) for name, shape in shapes.items()}
+
+
+def _optional_int(value: int | None) -> int | None:
+    return None if value is None else int(value)
+
+
+def _lines(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from filter(bytes.strip, file)
