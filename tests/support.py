@@ -7,12 +7,16 @@ from pathlib import Path
 
 import pytest
 
+import itttrace
+
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
 ROOT = Path(__file__).parent.parent
 PROGRAMS = ROOT / "tests" / "programs"
 EXAMPLE = ROOT / "scripts" / "googlenet.py"
 ITTTRACE = [sys.executable, "-m", "itttrace"]
+
+HUNG_SECONDS = 600  # ends a wait for something that will never come; no test measures against it
 
 
 def cli(*args, status=0, env=None, cwd=None, **options):
@@ -23,10 +27,11 @@ def cli(*args, status=0, env=None, cwd=None, **options):
         cwd=cwd or PROGRAMS,
         capture_output=True,
         text=True,
-        timeout=600,
+        timeout=HUNG_SECONDS,
         **options,
     )
-    assert status is None or done.returncode == status, done.stderr
+    if status is not None:
+        assert done.returncode == status, done.stderr
     return done
 
 
@@ -38,17 +43,31 @@ def refusal(*args, **options):
 
 def traced(directory, program, *args, flags=(), **options):
     """Trace a script of tests/programs, or any other by its full path, into `directory`/result."""
-    import itttrace
+    result = directory / "result"
+    cli("run", "-q", "-o", result, *flags, PROGRAMS / program, *args, **options)
+    return itttrace.load(result)
 
-    cli("run", "-q", "-o", directory / "result", *flags, PROGRAMS / program, *args, **options)
-    return itttrace.load(directory / "result")
+
+def missing(reason):
+    """Skip the test for want of something, or fail it under ITTTRACE_TEST_ALL."""
+    if os.environ.get("ITTTRACE_TEST_ALL"):
+        pytest.fail(reason, pytrace=False)
+    pytest.skip(reason)
 
 
 def shared(relative):
     """A real file from the data folder beside the checkout."""
     path = ROOT.parent / "shared" / "data" / relative
     if not path.exists():
-        pytest.skip(f"../shared/data/{relative} is absent")
+        missing(f"../shared/data/{relative} is absent")
+    return path
+
+
+def fixture(name):
+    """What scripts/fixtures.sh puts in .cache, such as "smollm2" or "genai/bin/python"."""
+    path = ROOT / ".cache" / name
+    if not path.exists():
+        missing(f"{name} needs scripts/fixtures.sh")
     return path
 
 
@@ -56,21 +75,15 @@ def onnx_topology(name):
     """One of the nine topologies that the onnx package ships, such as "resnet50"."""
     import onnx
 
-    return Path(onnx.__file__).parent / "backend" / "test" / "data" / "light" / f"light_{name}.onnx"
+    folder = Path(onnx.__file__).parent / "backend" / "test" / "data" / "light"
+    return folder / f"light_{name}.onnx"
 
 
 def minilm(quantized=False):
     from huggingface_hub import hf_hub_download
 
+    file = "onnx/model_quantized.onnx" if quantized else "onnx/model.onnx"
     try:
-        return Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/model{'_quantized' if quantized else ''}.onnx"))
+        return Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", file))
     except Exception as error:
-        pytest.skip(f"all-MiniLM-L6-v2 cannot be downloaded: {error}")
-
-
-def fixture(name):
-    """Something slow to set up, which scripts/fixtures.sh puts in .cache: "smollm2", "genai/bin/python"."""
-    path = ROOT / ".cache" / name
-    if not path.exists():
-        (pytest.fail if os.environ.get("ITTTRACE_TEST_ALL") else pytest.skip)(f"{name} needs scripts/fixtures.sh")
-    return path
+        missing(f"all-MiniLM-L6-v2 cannot be downloaded: {error}")

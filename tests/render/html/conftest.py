@@ -1,4 +1,5 @@
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from browser import chromium, opened
@@ -17,10 +18,12 @@ def show(browser, tmp_path):
     """Opens an HTML file, or the report of a Trace."""
 
     def page_of(what, **options):
-        if not hasattr(what, "as_uri"):
-            text, what = html.page(what), tmp_path / "report.html"
-            what.write_text(text, "utf-8")
-        return pages.enter_context(opened(browser, what, **options))
+        if isinstance(what, Path):
+            path = what
+        else:
+            path = tmp_path / "report.html"
+            path.write_text(html.page(what), "utf-8")
+        return pages.enter_context(opened(browser, path, **options))
 
     with ExitStack() as pages:
         yield page_of
