@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import openvino as ov
-from small_models import batch, branch, chain, loop, ops, split
+from small_models import batch, branch, chain, f32_core, loop, ops, split
 
-core = ov.Core()
+core = f32_core()
 
 
 def plain(calls="10", device="CPU"):
@@ -84,7 +84,12 @@ def threads():
 
 def virtual(device):
     """Four synchronous and three asynchronous calls."""
-    compiled = split(core, chain(), {"softmax"}) if device == "HETERO" else core.compile_model(chain(), device)
+    model = chain()
+    if device == "HETERO":
+        (result,) = model.get_results()
+        compiled = split(core, model, {"softmax", result.friendly_name})
+    else:
+        compiled = core.compile_model(model, device)
     request = compiled.create_infer_request()
     for _ in range(4):
         request.infer(batch())
