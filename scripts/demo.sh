@@ -7,7 +7,7 @@ root=$PWD
 cd "$caller"
 
 result=itttrace-results/demo-$(date +%Y%m%d-%H%M%S)
-itttrace run -o "$result" "$root/scripts/googlenet.py" "$@"
+itttrace run -o "$result" "$root/scripts/examples/googlenet.py" "$@"
 itttrace plot "$result" -o itttrace-results/timeline.png
 itttrace report "$result" -o itttrace-results/report.html
 printf '\nWrote itttrace-results/timeline.png and itttrace-results/report.html.\n'

@@ -14,7 +14,7 @@ BLOCK = re.compile(r"(?<=scripts/readme\.py -->\n```text\n).*?(?=```)", re.DOTAL
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        run = [*ITTTRACE, "run", "-o", "result", ROOT / "scripts" / "googlenet.py"]
+        run = [*ITTTRACE, "run", "-o", "result", ROOT / "scripts" / "examples" / "googlenet.py"]
         env = {**os.environ, "COLUMNS": "100"}
         summary = subprocess.run(run, cwd=folder, env=env, capture_output=True, text=True, check=True).stderr
         plot = [*ITTTRACE, "plot", "result", "--kind", "inference", "-o", ROOT / "docs" / "inference.png"]

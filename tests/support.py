@@ -13,7 +13,7 @@ os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
 ROOT = Path(__file__).parent.parent
 PROGRAMS = ROOT / "tests" / "programs"
-EXAMPLE = ROOT / "scripts" / "googlenet.py"
+EXAMPLE = ROOT / "scripts" / "examples" / "googlenet.py"
 ITTTRACE = [sys.executable, "-m", "itttrace"]
 
 HUNG_SECONDS = 600  # ends a wait for something that will never come; no test measures against it

@@ -125,7 +125,7 @@ def test_the_result_opens_if_the_launcher_was_killed_too(tmp_path):
 
 def test_sigkill_at_random_moments_loses_no_task_that_had_ended():
     done = subprocess.run(
-        [sys.executable, ROOT / "scripts" / "kill_test.py", "--runs", "4"], capture_output=True, text=True
+        [sys.executable, ROOT / "scripts" / "bench" / "kill_test.py", "--runs", "4"], capture_output=True, text=True
     )
     assert (done.returncode, done.stdout.splitlines()[-1].partition(",")[0]) == (0, "4 runs"), done.stderr
 

@@ -10,7 +10,7 @@ import openvino as ov
 path, counting, *lengths = sys.argv[1:]
 core = ov.Core()
 if path == "googlenet":
-    sys.path.append(f"{sys.path[0]}/../../scripts")
+    sys.path.append(f"{sys.path[0]}/../../scripts/examples")
     from googlenet import googlenet
 
     model = googlenet()

@@ -129,7 +129,7 @@ def test_every_other_name_stays_text(show, tmp_path, name):
 
 
 def test_a_million_spans_are_reduced_and_still_zoom_to_a_layer(show, tmp_path):
-    trace = run(tmp_path, ROOT / "scripts" / "bench_workloads.py", "tiny", "--calls", 9000)
+    trace = run(tmp_path, ROOT / "scripts" / "bench" / "workloads.py", "tiny", "--calls", 9000)
     page = show(trace)
     assert trace.run.span_count > 1_000_000 and (tmp_path / "report.html").stat().st_size < 10e6
     assert f"of {trace.run.span_count:,} spans" in page.text_content("#timeline .notice")

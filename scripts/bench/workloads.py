@@ -1,4 +1,4 @@
-"""The inference loops that the benchmarks trace: `bench_workloads.py NAME [--calls N] [--counters]`.
+"""The inference loops that the benchmarks trace: `workloads.py NAME [--calls N] [--counters]`.
 
 Without --calls, it runs a short block for each line on stdin, and answers with the mean nanoseconds of a call.
 """
@@ -15,9 +15,11 @@ os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 import numpy as np
 import openvino as ov
 import openvino.opset13 as ops
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "examples"))
 from googlenet import googlenet
 
-SMOLLM2 = Path(__file__).resolve().parent.parent / ".cache" / "smollm2" / "openvino_model.xml"
+SMOLLM2 = Path(__file__).resolve().parents[2] / ".cache" / "smollm2" / "openvino_model.xml"
 BLOCK_CALLS = {"tiny": 300, "googlenet": 4, "minilm": 6, "smollm2": 6}
 
 

@@ -15,7 +15,7 @@ import itttrace
 from itttrace import cli
 
 ITTTRACE = [sys.executable, "-m", "itttrace"]
-WORKLOADS = str(Path(__file__).resolve().with_name("bench_workloads.py"))
+WORKLOADS = str(Path(__file__).resolve().with_name("workloads.py"))
 SPANS_A_CALL = 153  # the layers, the execution, the pipeline region and the call
 STEPS = {
     "json": lambda path: json.loads(Path(path).read_bytes()),

@@ -10,7 +10,7 @@ from statistics import median
 import itttrace
 
 COMMAND = [str(Path(sys.executable).with_name("itttrace")), "run", "-q"]
-SMOLLM2 = Path(__file__).resolve().parent.parent / ".cache" / "smollm2" / "openvino_model.xml"
+SMOLLM2 = Path(__file__).resolve().parents[2] / ".cache" / "smollm2" / "openvino_model.xml"
 COMPILE = """
 import os
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"

@@ -1,4 +1,4 @@
-/* bench_collector THREADS BLOCKS PAIRS: prints, for each block on each thread, the nanoseconds of two bare clock reads
+/* collector THREADS BLOCKS PAIRS: prints, for each block on each thread, the nanoseconds of two bare clock reads
  * and of a begin/end pair. The two are timed in turn, so that they see the same machine. */
 #include <ittnotify.h>
 #include <pthread.h>

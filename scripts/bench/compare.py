@@ -14,7 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-PROGRAM = Path(__file__).parent.parent / "tests" / "programs" / "conv_chain.py"
+PROGRAM = Path(__file__).resolve().parents[2] / "tests" / "programs" / "conv_chain.py"
 ITTTRACE = [sys.executable, "-m", "itttrace"]
 
 

@@ -16,7 +16,7 @@ import tempfile
 from pathlib import Path
 from statistics import mean, median, stdev
 
-WORKLOADS = str(Path(__file__).resolve().with_name("bench_workloads.py"))
+WORKLOADS = str(Path(__file__).resolve().with_name("workloads.py"))
 VARIANTS = {
     "untraced": [WORKLOADS],
     "itttrace": ["-m", "itttrace", "run", "-q", "-o", "result", WORKLOADS],

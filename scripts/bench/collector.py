@@ -29,14 +29,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("others", nargs="*", type=Path, metavar="COLLECTOR.so", help="they run in a scratch folder")
     parser.add_argument("--pairs", type=int, default=10_000_000, help="on each thread; other collectors get a tenth")
-    parser.add_argument("--ittapi", type=Path, default=SCRIPTS.parent / ".cache" / "ittapi", help="its install prefix")
+    parser.add_argument("--ittapi", type=Path, default=SCRIPTS.parents[1] / ".cache" / "ittapi", help="its install prefix")
     args = parser.parse_args()
     if not (args.ittapi / "lib" / "libittnotify.a").exists():
         parser.error(f"{args.ittapi} has no lib/libittnotify.a: run scripts/fixtures.sh")
 
     with tempfile.TemporaryDirectory() as scratch:
         client = f"{scratch}/client"
-        sources = [SCRIPTS / "bench_collector.c", args.ittapi / "lib" / "libittnotify.a"]
+        sources = [SCRIPTS / "collector.c", args.ittapi / "lib" / "libittnotify.a"]
         subprocess.run(
             ["cc", "-O2", "-Wall", "-Werror", f"-I{args.ittapi}/include", *sources, "-ldl", "-pthread", "-o", client],
             check=True,

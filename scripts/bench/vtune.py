@@ -11,7 +11,7 @@ from pathlib import Path
 
 import itttrace
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
 import constructed_vtune
 
 BARE_QUERY = """
