@@ -1,4 +1,4 @@
-"""Text files as people save them: any common encoding and line end, any delimiter, either decimal mark."""
+"""Text files as people save them: any common encoding, line end, delimiter and decimal mark."""
 
 from __future__ import annotations
 
@@ -9,72 +9,103 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+import charset_normalizer
+
 from itttrace.errors import Error
 
 LIMIT = 256_000_000  # bytes
-HEAD = 1 << 20  # bytes in which an input must show what it is; a program's own output often comes first
+# The bytes in which an input must show what it is. A program's own output often comes first.
+HEAD = 1 << 20
 DELIMITERS = "\t;,|"
 
-# UTF-32 comes first: its little-endian mark begins with that of UTF-16.
-BOMS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-ESCAPES = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]|(ud[89a-f]))", re.IGNORECASE)  # a backslash, a pair, or a lone one
-NUMBER = {
-    mark: re.compile(
-        rf"[-+]?(?:(?:\d{{1,3}}(?:[{group}]\d{{2,3}})*[{group}]\d{{3}}|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)"
-        r"(?:[eE][-+]?\d+)?",
-        re.ASCII,
-    )
-    for mark, group in ((".", ",' \xa0\u202f\u2019"), (",", ".' \xa0\u202f\u2019"))
-}
+# A report is nearly all ASCII, which is too little to choose among a hundred code pages by: a lone
+# "µs" is good Big5.
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "utf_16_le", "utf_16_be"]
+NOT_ASCII = bytes(range(0x80, 0x100))
+LINE_END = re.compile("\r\r\n|\r\n?")
+
+JSON_ESCAPE = re.compile(
+    r"""
+    \\\\                            # a backslash
+    | \\ud[89ab]\w\w \\ud[c-f]      # a pair of surrogates
+    | (?P<lone> \\ud[89a-f])
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
+    separator = f"[{thousands}' \xa0\u202f\u2019]"
+    grouped = rf"(?!0\D)\d{{1,3}}(?:{separator}\d{{2,3}})*{separator}\d{{3}}"  # "0,250" is not
+    with_whole_part = rf"(?:{grouped}|\d+)(?:[{decimal}]\d*)?"
+    fraction_alone = rf"[{decimal}]\d+"
+    exponent = r"[eE][-+]?\d+"
+    return re.compile(f"[-+]?(?:{with_whole_part}|{fraction_alone})(?:{exponent})?", re.ASCII)
+
+
+NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 
 
 def read_text(path: Path, limit: int = LIMIT) -> str:
     """The whole file, with every line ending in "\\n"."""
-    if (size := path.stat().st_size) > limit:
-        raise Error(f"{path} has {size / 1e6:,.0f} MB, over the limit of {limit / 1e6:,.0f} MB: give a shorter file")
-    return decode(path.read_bytes())
+    size = path.stat().st_size
+    if size > limit:
+        raise Error(
+            f"{path} has {size / 1e6:,.0f} MB, over the limit of {limit / 1e6:,.0f} MB: "
+            "give a shorter file"
+        )
+    content = decode(path.read_bytes())
+    if content is None:
+        raise Error(f"{path} is not text in a known encoding: save it as UTF-8")
+    return content
 
 
 def head(path: Path) -> str:
-    """The start of a file, to recognise it by. Empty for a directory."""
+    """The start of a file, to recognise it by. Empty for a directory, and for what is not text."""
     if not path.is_file():
         return ""
     with path.open("rb") as file:
-        return decode(file.read(HEAD))
+        return decode(file.read(HEAD)) or ""
 
 
-def decode(data: bytes) -> str:
-    """Text from bytes that may stop in the middle of a character."""
-    encoding = next((name for mark, name in BOMS.items() if data.startswith(mark)), None) or _unmarked(data)
-    try:
-        text = codecs.getincrementaldecoder(encoding)().decode(data)
-    except UnicodeDecodeError:
-        text = data.decode(encoding, "replace")
-        if encoding == "utf-8" and text.replace("\ufffd", "").isascii():  # not damaged UTF-8, but none at all
-            text = data.decode("cp1252", "replace")
-    text = text.replace("\ufeff", "")  # not only the first: files get joined
-    return re.sub("\r\r\n|\r\n?", "\n", text) if "\r" in text else text
+def decode(data: bytes) -> str | None:
+    """Text from bytes that may stop in the middle of a character. None if they are not text."""
+    encoding = _encoding(data.rstrip(NOT_ASCII))
+    if encoding is None:
+        return None
+    content = codecs.getincrementaldecoder(encoding)("replace").decode(data)
+    content = content.replace("\ufeff", "")  # not only the first: files get joined
+    if "\r" in content:
+        return LINE_END.sub("\n", content)
+    return content
+
+
+def _encoding(data: bytes) -> str | None:
+    # What a file declares is ignored: an editor that saves it anew leaves the declaration as it is.
+    matches = charset_normalizer.from_bytes(
+        data, steps=64, chunk_size=4096, cp_isolation=ENCODINGS, preemptive_behaviour=False
+    )
+    if not matches:
+        return None
+    return min(matches, key=_rank).encoding
+
+
+def _rank(match: charset_normalizer.CharsetMatch) -> tuple[float, float, int]:
+    """`matches.best()` gives a tie to Shift-JIS, where the "µ" of "µW" is a katakana."""
+    return match.chaos, -match.multi_byte_usage, ENCODINGS.index(match.encoding)
 
 
 def sound_json(content: str) -> str:
-    """JSON with its lone surrogates spelled out: they are valid there, but no table or file can hold one."""
+    """JSON with its lone surrogates spelled out: valid there, but no table or file can hold one."""
     if "\\ud" not in content and "\\uD" not in content:
         return content
-    return ESCAPES.sub(lambda escape: f"\\{escape[0]}" if escape[1] else escape[0], content)
+    return JSON_ESCAPE.sub(_spelled_out, content)
 
 
-def _unmarked(data: bytes) -> str:
-    """UTF-16 without a BOM shows in the zero that every ASCII character has."""
-    start = data[:4096]
-    even, odd = start[::2].count(0), start[1::2].count(0)
-    if abs(even - odd) > len(start) / 4:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return "utf-8"
+def _spelled_out(escape: re.Match[str]) -> str:
+    if escape["lone"]:
+        return "\\" + escape[0]
+    return escape[0]
 
 
 def delimiter(header: str) -> str:
@@ -84,28 +115,34 @@ def delimiter(header: str) -> str:
 
 def cells(line: str, mark: str) -> list[str]:
     """The cells of one line, unquoted and trimmed. A stray quote spoils this line only."""
-    if '"' in line:
-        try:
-            return [cell.strip() for cell in next(csv.reader([line], delimiter=mark, skipinitialspace=True))]
-        except csv.Error:  # a cell past the module's limit, or a NUL
-            pass
-    return [cell.strip() for cell in line.split(mark)]
+    return [cell.strip() for cell in _split(line, mark)]
+
+
+def _split(line: str, mark: str) -> list[str]:
+    if '"' not in line:  # most lines, and several times faster
+        return line.split(mark)
+    try:
+        return next(csv.reader([line], delimiter=mark, skipinitialspace=True))
+    except csv.Error:  # a cell past the module's limit, or a NUL
+        return line.split(mark)
 
 
 def decimal_mark(figures: Iterable[str], default: str = ".") -> str:
-    """The decimal mark of a file's figures: that of the first which reads one way only, as "1,234" does not."""
+    """The decimal mark of the first figure that reads one way only, as "1,234" does not."""
     for figure in figures:
-        if "," in figure or "." in figure:
-            marks = [mark for mark in ".," if number(figure, mark) is not None]
-            if len(marks) == 1:
-                return marks[0]
+        if "," not in figure and "." not in figure:
+            continue
+        marks = [mark for mark in NUMBER if number(figure, mark) is not None]
+        if len(marks) == 1:
+            return marks[0]
     return default
 
 
 def number(text: str, decimal: str = ".") -> float | None:
     """A finite figure, with or without digit grouping; None for anything else."""
-    text = text.strip().replace("−", "-")
-    if not NUMBER[decimal].fullmatch(text) or re.match(rf"[-+]?0[^\deE{decimal}]", text):  # "0,250" is not grouped
+    figure = text.strip().replace("−", "-")
+    if not NUMBER[decimal].fullmatch(figure):
         return None
-    value = float(re.sub(rf"[^-+\deE{decimal}]", "", text).replace(",", "."))
+    ungrouped = re.sub(rf"[^-+\deE{decimal}]", "", figure)
+    value = float(ungrouped.replace(",", "."))
     return value if math.isfinite(value) else None

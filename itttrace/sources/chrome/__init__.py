@@ -67,7 +67,7 @@ def _content(path: Path, most: int) -> str:
             raise Error(f"{path} is a damaged gzip archive ({error}): copy it again") from None
     if len(data) > LIMIT:
         raise Error(f"{path} unpacks to more than the limit of {LIMIT / 1e6:,.0f} MB: record a shorter trace")
-    return text.decode(bytes(data))
+    return text.decode(bytes(data)) or ""
 
 
 def _events(path: Path, notices: list[str]) -> Iterator[dict[str, Any]]:
