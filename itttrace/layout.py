@@ -9,8 +9,9 @@ FACTS = "facts"
 SAMPLES = "samples.jsonl"
 VTUNE = "vtune"
 
-NO_ITTAPI = "no-ittapi"  # among the facts: the probe could not annotate a Python that imported OpenVINO
+# Among the facts: the probe could not annotate a Python that imported OpenVINO.
+NO_ITTAPI = "no-ittapi"
 NO_ITTAPI_NOTICE = (
-    "A Python of this run has no ittapi, so it gave OpenVINO's own events only: no shapes, graphs or model names. "
-    "Run `pip install ittapi` in its environment."
+    "A Python of this run has no ittapi, so it gave OpenVINO's own events only: "
+    "no shapes, graphs or model names. Run `pip install ittapi` in its environment."
 )

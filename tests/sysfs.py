@@ -25,7 +25,8 @@ def drawing(root, watts, wrap):
     stop = threading.Event()
 
     def update():
-        write(root, {name: int(time.monotonic() * power * 1e6) % wrap for name, power in watts.items()})
+        now = time.monotonic()
+        write(root, {name: int(now * power * 1e6) % wrap for name, power in watts.items()})
 
     def advance():
         while not stop.wait(0.002):

@@ -12,32 +12,38 @@ from itttrace.errors import Error
 from itttrace.launch.child import end_as
 from itttrace.launch.session import Options, record
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-TIMES = {"ms": 1e-3, "s": 1.0, "m": 60.0, "min": 60.0, "h": 3600.0}
-SIZES = {
+SECONDS = {"ms": 1e-3, "s": 1.0, "m": 60.0, "min": 60.0, "h": 3600.0}  # in each unit
+BYTES = {
     f"{prefix}{suffix}": float(base**power)
     for power, prefix in enumerate(("", "k", "m", "g", "t"))
     for suffix, base in (("", 1000), ("b", 1000), ("ib", 1024))
 }
+SHORTEST_S = 1e-3  # of a duration or an interval
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [OPTIONS] (SCRIPT.py | -m MODULE | -- PROGRAM) [ARGS...]"
     add = parser.add_argument
-    add("-o", "--output", metavar="DIR", help=f"a new or empty directory (default: under {layout.RESULTS}/)")
+    add(
+        "-o",
+        "--output",
+        metavar="DIR",
+        help=f"a new or empty directory (default: under {layout.RESULTS}/)",
+    )
     add("-q", "--quiet", action="store_true", help="skip the summary")
     add("-m", dest="module", nargs=argparse.REMAINDER, help="run a module, as python -m does")
-    add("--python", metavar="PATH", help="the interpreter or virtual environment (default: itttrace's own)")
+    add_python(parser)
     add("--detail", choices=("stages", "layers", "kernels"), help="default: layers")
-    add("--perf-counters", action="store_true", help="time layers on a GPU or NPU; changes the compiled model")
-    add("--max-size", type=_quantity(SIZES, "", 1), metavar="SIZE", help="stop recording there (default: 4GB)")
-    add("--delay", type=_quantity(TIMES, "s", 0), metavar="SECONDS", help="start recording after this long")
-    add("--duration", type=_quantity(TIMES, "s", 1e-3), metavar="SECONDS", help="record for this long")
-    add("--sample-interval", type=_quantity(TIMES, "ms", 0), metavar="MS", help="of power and memory; 0 is off")
-    add("--idle-baseline", type=_quantity(TIMES, "s", 1e-3), metavar="SECONDS", help="first measure the idle power")
+    add(
+        "--perf-counters",
+        action="store_true",
+        help="time layers on a GPU or NPU; changes the compiled model",
+    )
+    add("--max-size", type=_size, metavar="SIZE", help="stop recording there (default: 4GB)")
+    add("--delay", type=_delay, metavar="SECONDS", help="start recording after this long")
+    add("--duration", type=_duration, metavar="SECONDS", help="record for this long")
+    add("--sample-interval", type=_interval, metavar="MS", help="of power and memory; 0 is off")
+    add("--idle-baseline", type=_duration, metavar="SECONDS", help="first measure the idle power")
     add("--collector", choices=("builtin", "vtune"), help="default: builtin")
     add("--vtune", metavar="PATH", help="the vtune executable, if it is not found")
     add("--vtune-collect", metavar="TYPE", help="VTune's analysis type (default: hotspots)")
@@ -45,25 +51,32 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("target", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
 
 
+def add_python(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--python",
+        metavar="PATH",
+        help="the interpreter or virtual environment (default: itttrace's own)",
+    )
+
+
 def main(args: argparse.Namespace) -> int:
-    options = Options()
-    vars(options).update({name: value for name, value in vars(args).items() if value is not None})
-    options.max_size = int(options.max_size)
-    _check(options)
-    return trace(*_program(args), args.output, options, args.quiet)
-
-
-def trace(program: list[str], name: str, output: str | None, options: Options, quiet: bool = False) -> int:
-    directory, status = record(program, name, output, options)
+    options = _options(args)
+    program, name = _program(args)
+    directory, status = record(program, name, args.output, options)
     try:
         if sys.stderr:
-            _summarise(directory, quiet)
+            _summarise(directory, args.quiet)
     except BaseException as error:  # whatever it is, the status stays the program's
-        try:
-            print(f"itttrace: no summary ({str(error) or 'interrupted'}); see {directory}", file=sys.stderr, flush=True)
-        except OSError:  # or Python would try to flush it again at exit, and change the status for that
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+        _excuse_summary(directory, error)
     return end_as(status)
+
+
+def _excuse_summary(directory: str, error: BaseException) -> None:
+    cause = str(error) or "interrupted"
+    try:
+        print(f"itttrace: no summary ({cause}); see {directory}", file=sys.stderr, flush=True)
+    except OSError:  # or Python would try to flush it again at exit, and change the status for that
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
 
 def _summarise(directory: str, quiet: bool) -> None:
@@ -82,45 +95,89 @@ def _summarise(directory: str, quiet: bool) -> None:
 
 def _program(args: argparse.Namespace) -> tuple[list[str], str]:
     """The command to start, and a name for its result."""
-    if args.module is None and args.target[:1] == ["--"] and args.target[1:]:
-        if args.python:
-            raise Error("--python is for a script or -m; after `--`, name the interpreter as the program")
-        return args.target[1:], os.path.basename(args.target[1])
-    python = interpreter(args.python) if args.python else sys.executable
+    python = interpreter(args.python)
     if args.module:
         return [python, "-m", *args.module, *args.target], args.module[0]
     if args.module is not None or args.target in ([], ["--"]):
         raise Error("nothing to run: give SCRIPT.py, -m MODULE or -- PROGRAM")
-    script = args.target[0]
+    first, *rest = args.target
+    if first == "--":
+        if args.python:
+            raise Error(
+                "--python is for a script or -m; after `--`, name the interpreter as the program"
+            )
+        return rest, os.path.basename(rest[0])
+    return [python, *args.target], _script_name(first)
+
+
+def _script_name(script: str) -> str:
     if not os.path.exists(script):
-        raise Error(f"the script {script} does not exist (for a program on the PATH, write `run -- {script}`)")
-    return [python, *args.target], os.path.splitext(os.path.basename(os.path.abspath(script)))[0]
+        hint = f"for a program on the PATH, write `run -- {script}`"
+        raise Error(f"the script {script} does not exist ({hint})")
+    name, _ = os.path.splitext(os.path.basename(os.path.abspath(script)))
+    return name
 
 
-def interpreter(given: str) -> str:
-    inside = (os.path.join(given, *parts) for parts in (("bin", "python"), ("Scripts", "python.exe")))
-    return next(filter(os.path.exists, inside), given)
+def interpreter(given: str | None) -> str:
+    """The executable that --python means."""
+    if not given:
+        return sys.executable
+    for folder, name in (("bin", "python"), ("Scripts", "python.exe")):
+        inside = os.path.join(given, folder, name)
+        if os.path.exists(inside):
+            return inside
+    return given
+
+
+def _options(args: argparse.Namespace) -> Options:
+    options = Options()
+    for name in Options.__annotations__:
+        given = getattr(args, name)
+        if given is not None:
+            setattr(options, name, given)
+    _check(options)
+    return options
 
 
 def _check(options: Options) -> None:
-    if options.collector == "vtune" and (options.delay or options.duration):
-        raise Error("--delay and --duration need the built-in collector; under VTune, use ittapi.pause() and resume()")
-    if options.collector != "vtune" and (options.vtune or options.vtune_collect or options.vtune_knob):
+    if options.under_vtune and (options.delay or options.duration):
+        raise Error(
+            "--delay and --duration need the built-in collector; "
+            "under VTune, use ittapi.pause() and resume()"
+        )
+    if not options.under_vtune and (options.vtune or options.vtune_collect or options.vtune_knob):
         raise Error("the --vtune options need --collector vtune")
-    if 0 < (options.sample_interval or 0) < 1e-3:
-        raise Error("--sample-interval is in milliseconds, and must be at least 1, or 0 for no sampling")
+    if options.sample_interval and options.sample_interval < SHORTEST_S:
+        raise Error(
+            "--sample-interval is in milliseconds, and must be at least 1, or 0 for no sampling"
+        )
     if options.idle_baseline and options.sample_interval == 0:
         raise Error("--idle-baseline needs sampling: leave out --sample-interval 0")
 
 
-def _quantity(units: dict[str, float], default: str, least: float) -> Callable[[str], float]:
-    def parse(text: str) -> float:
-        found = re.fullmatch(r"(\d{1,15}\.?\d*|\.\d+) ?([a-z]*)", text.lower())
-        scale = found and units.get(found[2] or default)
-        if not found or not scale or float(found[1]) * scale < least:
-            raise argparse.ArgumentTypeError(
-                f"{text!r} is not a positive amount, such as {'5s' if default else '500MB'}"
-            )
-        return float(found[1]) * scale
+def _size(text: str) -> int:
+    return int(_amount(text, BYTES, default_unit="b", least=1, example="500MB"))
 
-    return parse
+
+def _delay(text: str) -> float:
+    return _amount(text, SECONDS, default_unit="s", least=0, example="5s")
+
+
+def _duration(text: str) -> float:
+    return _amount(text, SECONDS, default_unit="s", least=SHORTEST_S, example="5s")
+
+
+def _interval(text: str) -> float:
+    return _amount(text, SECONDS, default_unit="ms", least=0, example="5s")
+
+
+def _amount(
+    text: str, units: dict[str, float], default_unit: str, least: float, example: str
+) -> float:
+    """A number with an optional unit, in seconds or bytes."""
+    if found := re.fullmatch(r"(\d{1,15}\.?\d*|\.\d+) ?([a-z]*)", text.lower()):
+        number, unit = found.groups()
+        scale = units.get(unit or default_unit)
+        if scale and float(number) * scale >= least:
+            return float(number) * scale
+    raise argparse.ArgumentTypeError(f"{text!r} is not a positive amount, such as {example}")

@@ -1,1 +1,1 @@
-"""Starts the program: its environment, the collector or VTune, and the sampling of power and memory."""
+"""Starts the program with the probe and a collector, and stays with it to its end."""

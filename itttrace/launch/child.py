@@ -9,7 +9,9 @@ import sys
 from contextlib import suppress
 
 RELAYED = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGALRM")
-TAIL_BYTES = 1 << 16
+TAIL_BYTES = 1 << 16  # of stderr
+WITNESS_WAIT_S = 0.03  # for the witness to die of a signal
+SIGNALLED = 128  # a shell's status for a process that a signal ended is this plus its number
 
 
 class Child:
@@ -17,14 +19,16 @@ class Child:
         self.stderr_tail = b""
         self._process: subprocess.Popen[bytes] | None = None
         self._witness: subprocess.Popen[bytes] | None = None
-        self._early: list[int] = []
-        numbers = (getattr(signal, name) for name in RELAYED if hasattr(signal, name))
+        self._early: list[int] = []  # signals that came before there was a program
+        numbers = [getattr(signal, name) for name in RELAYED if hasattr(signal, name)]
         self._handlers = {number: signal.getsignal(number) for number in numbers}
+
         self._catch(ignored=False)
         stderr = subprocess.PIPE if keep_stderr else None
         self._process = subprocess.Popen(command, env=env, close_fds=False, stderr=stderr)
         self.pid = self._process.pid
-        self._catch(ignored=True)  # only now, so that the program inherits what nohup or a shell told us to ignore
+        # Only now, so that the program inherits what nohup or a shell told us to ignore.
+        self._catch(ignored=True)
         for number in self._early:
             self._process.send_signal(number)
         self._post_witness()
@@ -32,11 +36,8 @@ class Child:
     def wait(self) -> int:
         """The exit status, which is negative for a signal."""
         assert self._process
-        while self._process.stderr and (piece := os.read(self._process.stderr.fileno(), TAIL_BYTES)):
-            self.stderr_tail = (self.stderr_tail + piece)[-TAIL_BYTES:]
-            with suppress(OSError):
-                sys.stderr.buffer.write(piece)
-                sys.stderr.flush()
+        if self._process.stderr:
+            self._pass_on_stderr(self._process.stderr.fileno())
         status = self._process.wait()
         if self._witness:
             self._witness.communicate()
@@ -46,36 +47,63 @@ class Child:
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
 
-    def _catch(self, ignored: bool) -> None:
-        for number, handler in self._handlers.items():
-            if (handler == signal.SIG_IGN) == ignored:
-                signal.signal(number, self._relay)
+    def _pass_on_stderr(self, descriptor: int) -> None:
+        while piece := os.read(descriptor, TAIL_BYTES):
+            self.stderr_tail = (self.stderr_tail + piece)[-TAIL_BYTES:]
+            with suppress(OSError):
+                sys.stderr.buffer.write(piece)
+                sys.stderr.flush()
 
-    def _post_witness(self) -> None:
-        """Ctrl-C and killpg reach the program by themselves, and nothing in a signal says that it went to the whole
-        group. So an idle process stands in the group: if the signal has killed that, the program has it too."""
-        with suppress(OSError):
-            self._witness = subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
+    def _catch(self, ignored: bool) -> None:
+        """Relay either the signals that we were told to ignore, or all the others."""
+        for number, handler in self._handlers.items():
+            was_ignored = handler == signal.SIG_IGN
+            if was_ignored == ignored:
+                signal.signal(number, self._relay)
 
     def _relay(self, number: int, frame: object) -> None:
         if self._process is None:
             self._early.append(number)
-        elif sys.platform != "win32" and self._process.returncode is None:  # a console tells all its processes
-            with suppress(subprocess.TimeoutExpired, ProcessLookupError):
-                if self._witness and (status := self._witness.wait(0.03)) is not None:
-                    self._post_witness()
-                    if status == -number and os.getpgid(self.pid) == os.getpgrp():  # it may have left the group
-                        return
+            return
+        if sys.platform == "win32":  # a console tells all its processes
+            return
+        if self._process.returncode is None and not self._has_reached_program(number):
             self._process.send_signal(number)
+
+    def _post_witness(self) -> None:
+        """Put an idle process in our group: if a signal has killed that, the program has it too.
+
+        Ctrl-C and killpg reach the program by themselves, and nothing in a signal says that it
+        went to the whole group.
+        """
+        with suppress(OSError):
+            self._witness = subprocess.Popen(
+                ["cat"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL
+            )
+
+    def _has_reached_program(self, number: int) -> bool:
+        if self._witness is None:
+            return False
+        try:
+            status = self._witness.wait(WITNESS_WAIT_S)
+            self._post_witness()
+            # The program may have left the group.
+            return status == -number and os.getpgid(self.pid) == os.getpgrp()
+        except (subprocess.TimeoutExpired, ProcessLookupError):
+            return False
 
 
 def end_as(status: int) -> int:
     """End as the program did: by the same signal, if it was one."""
-    if status < 0 and sys.platform != "win32":
+    if status >= 0:
+        return status
+    number = -status
+    if sys.platform != "win32":
         import resource
 
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # our core dump would replace the program's
+        # Our core dump would replace the program's.
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         with suppress(OSError):  # SIGKILL has no handler to reset
-            signal.signal(-status, signal.SIG_DFL)
-        os.kill(os.getpid(), -status)
-    return 128 - status if status < 0 else status
+            signal.signal(number, signal.SIG_DFL)
+        os.kill(os.getpid(), number)
+    return SIGNALLED + number

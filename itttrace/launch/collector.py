@@ -9,20 +9,40 @@ from itttrace import vocabulary
 
 FILE = "libitttrace.so"
 
+LAYER_DOMAINS = (vocabulary.LAYER_TYPE_DOMAIN, vocabulary.LAYER_DOMAIN, vocabulary.TYPE_ONLY_DOMAIN)
+FINER_DOMAINS = (
+    *vocabulary.KERNEL_DOMAINS,
+    *vocabulary.TBB_DOMAINS,
+    vocabulary.GPU_ENQUEUE_DOMAIN,
+)
+DROPPED = {  # at each level of detail
+    "stages": LAYER_DOMAINS + FINER_DOMAINS,
+    "layers": FINER_DOMAINS,
+    "kernels": (),
+}
+
+TIMED_SPANS = 25_000
+TIMINGS = 4  # of so many spans each; the fastest counts
+
 
 def library() -> str | None:
     # An editable install has two folders: the sources, and what was built from them.
-    return next((path for folder in itttrace.__path__ if os.path.exists(path := os.path.join(folder, FILE))), None)
+    for folder in itttrace.__path__:
+        path = os.path.join(folder, FILE)
+        if os.path.exists(path):
+            return path
+    return None
 
 
 def environment(events: str, detail: str) -> dict[str, str]:
-    """What makes a program record into the folder `events`. native/labels.h explains the roles of domains."""
-    layers = (vocabulary.LAYER_TYPE_DOMAIN, vocabulary.LAYER_DOMAIN, vocabulary.TYPE_ONLY_DOMAIN)
-    kernels = (*vocabulary.KERNEL_DOMAINS, *vocabulary.TBB_DOMAINS, vocabulary.GPU_ENQUEUE_DOMAIN)
+    """What makes a program record into the folder `events`.
+
+    native/labels.h explains the roles of domains.
+    """
     return {
         "INTEL_LIBITTNOTIFY64": library() or "",
         "ITTTRACE_EVENTS": events,
-        "ITTTRACE_DROP": ",".join({"stages": layers + kernels, "layers": kernels, "kernels": ()}[detail]),
+        "ITTTRACE_DROP": ",".join(DROPPED[detail]),
         "ITTTRACE_OUTER": vocabulary.LAYER_TYPE_DOMAIN,
         "ITTTRACE_INNER": vocabulary.LAYER_DOMAIN,
         "ITTTRACE_BATCH": ",".join(vocabulary.EXECUTION_DOMAINS),
@@ -41,7 +61,8 @@ def span_cost_ns(scratch_parent: str) -> float | None:
             os.environ["ITTTRACE_EVENTS"] = scratch
             measure = ctypes.CDLL(library()).itttrace_measure
             measure.restype = ctypes.c_double
-            return round(min(float(measure(25_000)) for _ in range(4)), 1) or None
+            fastest_ns = min(float(measure(TIMED_SPANS)) for _ in range(TIMINGS))
+            return round(fastest_ns, 1) or None
     except OSError:
         return None
     finally:

@@ -8,10 +8,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-BOOT = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "probe", "boot")
+PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+BOOT = os.path.join(PACKAGE, "probe", "boot")
 
 
 def with_probe(env: Mapping[str, str], facts: str | os.PathLike[str]) -> dict[str, str]:
-    paths = env["PYTHONPATH"].split(os.pathsep) if env.get("PYTHONPATH") else []
-    path = os.pathsep.join([BOOT, *(entry for entry in paths if entry != BOOT)])
-    return {**env, "PYTHONPATH": path, "ITTTRACE_FACTS": os.path.abspath(facts)}
+    paths = [BOOT]
+    if inherited := env.get("PYTHONPATH"):
+        paths += [entry for entry in inherited.split(os.pathsep) if entry != BOOT]
+    return {**env, "PYTHONPATH": os.pathsep.join(paths), "ITTTRACE_FACTS": os.path.abspath(facts)}

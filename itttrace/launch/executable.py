@@ -27,23 +27,27 @@ def build(script: Path, python: str) -> bytes:
 
     from distlib.scripts import ScriptMaker, enquote_executable
 
-    source = SOURCE.format(home=str(Path(__file__).parents[2]), python=python, script=os.path.abspath(script))
+    home = Path(__file__).parents[2]  # the folder that holds the package
+    source = SOURCE.format(home=str(home), python=python, script=os.path.abspath(script))
     with tempfile.TemporaryDirectory() as scratch:
         maker = ScriptMaker(None, scratch)
         maker.executable = enquote_executable(sys.executable)
         maker.script_template = source.replace("%", "%%")
         maker.variants = {""}
-        # Isolated and without site: under `itttrace run`, this first interpreter must not load the probe as well.
-        (made,) = maker.make("wrapped = itttrace.launch.executable:start", {"interpreter_args": ["-IS"]})
+        # Isolated and without site: under `itttrace run`, this first interpreter must not load
+        # the probe as well.
+        options = {"interpreter_args": ["-IS"]}
+        (made,) = maker.make("wrapped = itttrace.launch.executable:start", options)
         return Path(made).read_bytes()
 
 
 def start(python: str, script: str) -> int:
-    """Become `python script ARGS`, so that arguments, signals, tracebacks and the exit status are the script's own."""
+    """Become `python script ARGS`: arguments, signals, tracebacks and status are the script's."""
     env = dict(os.environ)
     if env.get("INTEL_LIBITTNOTIFY64"):  # without a collector, nothing would ever read the facts
         env = with_probe(env, env.get("ITTTRACE_FACTS") or vtune_tool.wrapped_facts())
-        env.setdefault("ONEDNN_ITT_TASK_LEVEL", "0")  # oneDNN's tasks cost time, and their names are wrong
+        # oneDNN's tasks cost time, and their names are wrong.
+        env.setdefault("ONEDNN_ITT_TASK_LEVEL", "0")
     command = [python, script, *sys.argv[1:]]
     try:
         if os.name != "nt":
@@ -53,5 +57,6 @@ def start(python: str, script: str) -> int:
         signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C reaches the script by itself
         return subprocess.call(command, env=env)
     except OSError as error:
-        print(f"itttrace: cannot run {python}: {error.strerror}; wrap the script again", file=sys.stderr)
+        cause = f"cannot run {python}: {error.strerror}"
+        print(f"itttrace: {cause}; wrap the script again", file=sys.stderr)
         return 2

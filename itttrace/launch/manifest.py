@@ -7,25 +7,55 @@ import os
 
 from itttrace import __version__, layout
 
+CPUINFO = "/proc/cpuinfo"
+
 
 class Manifest:
     def __init__(self, directory: str) -> None:
         self.path = os.path.join(directory, layout.MANIFEST)
-        self.fields: dict[str, object] = {"format_version": layout.FORMAT_VERSION, "itttrace": __version__}
+        self.fields: dict[str, object] = {
+            "format_version": layout.FORMAT_VERSION,
+            "itttrace": __version__,
+        }
 
     def write(self, **fields: object) -> None:
         self.fields.update(fields)
-        with open(f"{self.path}.new", "w", encoding="utf-8") as file:
-            json.dump(self.fields, file, indent=2)
-        os.replace(file.name, self.path)
+        replace_json(self.path, self.fields, draft=f"{self.path}.new")
+
+
+def replace_json(path: str, content: object, draft: str) -> None:
+    """By way of `draft`, so that a reader never sees half a file."""
+    with open(draft, "w", encoding="utf-8") as file:
+        json.dump(content, file, indent=2)
+    os.replace(draft, path)
 
 
 def machine() -> dict[str, str]:
     import platform
 
-    cpu = platform.processor() if platform.system() != "Linux" else platform.machine()
-    if os.path.exists("/proc/cpuinfo"):
-        with open("/proc/cpuinfo", encoding="utf-8", errors="replace") as lines:
-            cpu = next((line.partition(":")[2].strip() for line in lines if line.startswith("model name")), cpu)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return {"host": platform.node(), "os": f"{platform.system()} {platform.release()}", "cpu": cpu, "cores": str(cores)}
+    return {
+        "host": platform.node(),
+        "os": f"{platform.system()} {platform.release()}",
+        "cpu": _cpu_name(),
+        "cores": str(_usable_cores()),
+    }
+
+
+def _cpu_name() -> str:
+    import platform
+
+    if os.path.exists(CPUINFO):
+        with open(CPUINFO, encoding="utf-8", errors="replace") as lines:
+            for line in lines:
+                if line.startswith("model name"):
+                    _, _, name = line.partition(":")
+                    return name.strip()
+    if platform.system() == "Linux":
+        return platform.machine()
+    return platform.processor()
+
+
+def _usable_cores() -> int | None:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count()

@@ -1,6 +1,6 @@
 """One run, from the empty result directory to the program's exit status.
 
-The program must start without delay, so whatever can wait until it has is imported and done afterwards.
+The program must start without delay, so whatever can wait is imported and done afterwards.
 """
 
 from __future__ import annotations
@@ -16,41 +16,61 @@ from itttrace.launch.child import Child
 from itttrace.launch.environment import with_probe
 from itttrace.launch.manifest import Manifest, machine
 
-INHERITED = ("ITTTRACE_START_NS", "ITTTRACE_END_NS", "ITTTRACE_EVENTS", "INTEL_LIBITTNOTIFY64")  # from an outer run
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from itttrace.monitor.sampler import Sampler
+
+# What an outer run may have set, and this one must not inherit.
+INHERITED = ("ITTTRACE_START_NS", "ITTTRACE_END_NS", "ITTTRACE_EVENTS", "INTEL_LIBITTNOTIFY64")
 
 
 class Options:
-    """How to record. `argparse` fills these in under the same names."""
+    """How to record: the options of `itttrace run`, by the same names. Times are in seconds.
 
-    collector = "builtin"
-    detail = "layers"
-    perf_counters = False
-    max_size = 4 * 10**9
-    delay = 0.0
+    Not a dataclass, because importing `dataclasses` would delay the program.
+    """
+
+    collector: str = "builtin"
+    detail: str = "layers"
+    perf_counters: bool = False
+    max_size: int = 4 * 10**9
+    delay: float = 0.0
     duration: float | None = None
-    sample_interval: float | None = None  # seconds; 0 is off
+    sample_interval: float | None = None  # 0 is off
     idle_baseline: float | None = None
     vtune: str | None = None
     vtune_collect: str | None = None
     vtune_knob: list[str] | None = None
 
+    @property
+    def under_vtune(self) -> bool:
+        return self.collector == "vtune"
+
+    @property
+    def start_ns(self) -> int:
+        """When recording starts, counted from the launch."""
+        return round(self.delay * 1e9)
+
+    @property
+    def end_ns(self) -> int | None:
+        """When it ends, if before the program does."""
+        if not self.duration:
+            return None
+        return round((self.delay + self.duration) * 1e9)
+
 
 def record(program: list[str], name: str, output: str | None, options: Options) -> tuple[str, int]:
     """Run the program. Returns the result directory and the exit status."""
-    directory = output or _fresh_directory(name)
-    root = os.path.abspath(directory)
-    command = _command(program, root, options)
-    made = _make(directory)
-    samples = os.path.join(root, layout.SAMPLES)
+    directory = _Directory(output or _fresh_path(name))
+    command = _command(program, directory, options)
+    directory.make()
     if options.idle_baseline:
-        from pathlib import Path
+        from itttrace.monitor.sampler import idle_baseline
 
-        from itttrace.launch.sampler import idle_baseline
+        idle_baseline(directory.samples, options.idle_baseline)
 
-        idle_baseline(Path(samples), options.idle_baseline)
-
-    manifest, origin_ns = Manifest(root), time.monotonic_ns()
-    window = round(options.delay * 1e9), options.duration and round((options.delay + options.duration) * 1e9)
+    manifest = Manifest(directory.root)
+    origin_ns = time.monotonic_ns()
     try:
         manifest.write(
             command=program,
@@ -58,107 +78,131 @@ def record(program: list[str], name: str, output: str | None, options: Options) 
             detail=options.detail,
             origin_ns=origin_ns,
             start_unix_ns=time.time_ns(),
-            window_ns=window,
+            window_ns=(options.start_ns, options.end_ns),
         )
-        child = Child(command, _environment(root, origin_ns, window, options), options.collector == "vtune")
+        env = _environment(directory, origin_ns, options)
+        child = Child(command, env, keep_stderr=options.under_vtune)
     except OSError as error:
-        _remove(directory, made)
+        directory.discard()
         raise Error(f"cannot run {command[0]}: {error.strerror}") from None
 
-    status = _attend(child, manifest, samples, origin_ns, options)
-    if options.collector == "vtune":
-        from pathlib import Path
+    status = _attend(child, directory, manifest, origin_ns, options)
+    if options.under_vtune:
+        _check_vtune(directory, status, child.stderr_tail)
+    return directory.given, status
 
+
+class _Directory:
+    """The result directory."""
+
+    def __init__(self, given: str) -> None:
+        self.given = given  # as messages spell it
+        self.root = os.path.abspath(given)
+        self.events = os.path.join(self.root, layout.EVENTS)
+        self.facts = os.path.join(self.root, layout.FACTS)
+        self.samples = os.path.join(self.root, layout.SAMPLES)
+        self.vtune = os.path.join(self.root, layout.VTUNE)
+        self._existed = os.path.lexists(given)
+
+    def make(self) -> None:
+        path = self.given
+        try:
+            if self._existed and (not os.path.isdir(path) or os.listdir(path)):
+                raise Error(f"{path} already holds something: choose another -o, or remove it")
+            for folder in (layout.EVENTS, layout.FACTS):
+                os.makedirs(os.path.join(path, folder))  # fails if another run has just taken it
+        except OSError as error:
+            cause = f"cannot write to {path}: {error.strerror}"
+            raise Error(f"{cause}; choose another directory with -o") from None
+
+    def discard(self) -> None:
+        """Leave things as they were before `make`."""
+        import shutil
+
+        shutil.rmtree(self.given, ignore_errors=True)
+        if self._existed:
+            os.makedirs(self.given, exist_ok=True)
+
+
+def _fresh_path(name: str) -> str:
+    path = os.path.join(layout.RESULTS, f"{name}-{time.strftime('%Y%m%d-%H%M%S')}")
+    if os.path.exists(path):
+        return f"{path}-{os.getpid()}"
+    return path
+
+
+def _command(program: list[str], directory: _Directory, options: Options) -> list[str]:
+    if options.under_vtune:
         from itttrace.launch import vtune
 
-        if failure := vtune.diagnose(Path(root, layout.VTUNE), status, child.stderr_tail.decode(errors="replace")):
-            if not any(Path(root, layout.VTUNE).glob("*")):
-                _remove(directory, made)
-            raise Error(failure)
-    return directory, status
-
-
-def _attend(child: Child, manifest: Manifest, samples: str, origin_ns: int, options: Options) -> int:
-    """Stay with the program to its end. A full disk costs us facts, and the program nothing."""
-    from pathlib import Path
-
-    from itttrace.launch import calibration
-    from itttrace.launch.sampler import DEFAULT_INTERVAL_S, Sampler
-
-    interval = DEFAULT_INTERVAL_S if options.sample_interval is None else options.sample_interval
-    sampler = Sampler(Path(samples), origin_ns, interval) if interval else None
-    if sampler:
-        sampler.start(child.pid)
-    with suppress(OSError):
-        manifest.write(pid=child.pid, machine=machine(), calibration=calibration.stored())
-    status = child.wait()
-    duration_ns = time.monotonic_ns() - origin_ns
-    if sampler:
-        sampler.stop()
-    with suppress(OSError):
-        manifest.write(duration_ns=duration_ns, exit_status=status)
-        if options.collector == "builtin":
-            manifest.write(span_cost_ns=collector.span_cost_ns(os.path.dirname(samples)))
-    child.release_signals()
-    return status
-
-
-def _command(program: list[str], root: str, options: Options) -> list[str]:
-    if options.collector == "vtune":
-        from pathlib import Path
-
-        from itttrace.launch import vtune
-
-        result = Path(root, layout.VTUNE)
-        return vtune.command(program, result, options.vtune, options.vtune_collect, options.vtune_knob or [])
+        knobs = options.vtune_knob or []
+        return vtune.command(program, directory.vtune, options.vtune, options.vtune_collect, knobs)
     if collector.library() is None:
         raise Error(
-            "the built-in collector is not built: reinstall on Linux with a C compiler, or add --collector vtune"
+            "the built-in collector is not built: "
+            "reinstall on Linux with a C compiler, or add --collector vtune"
         )
     return program
 
 
-def _environment(root: str, origin_ns: int, window: tuple[int, float | None], options: Options) -> dict[str, str]:
+def _environment(directory: _Directory, origin_ns: int, options: Options) -> dict[str, str]:
     outer = {name: value for name, value in os.environ.items() if name not in INHERITED}
-    env = with_probe(outer, os.path.join(root, layout.FACTS))
+    env = with_probe(outer, directory.facts)
     env.update(
         ITTTRACE_ORIGIN_NS=str(origin_ns),
         ITTTRACE_DETAIL=options.detail,
         ITTTRACE_PERF_COUNTERS=str(int(options.perf_counters)),
         ITTTRACE_MAX_BYTES=str(options.max_size),
     )
-    # Level 1 is a task for each primitive; above that, oneDNN adds tasks on its workers that carry no true name.
+    # Level 1 is a task for each primitive; above that, oneDNN adds tasks on its workers that
+    # carry no true name.
     env.setdefault("ONEDNN_ITT_TASK_LEVEL", "1" if options.detail == "kernels" else "0")
-    if window[0]:
-        env["ITTTRACE_START_NS"] = str(origin_ns + window[0])
-    if window[1]:
-        env["ITTTRACE_END_NS"] = str(origin_ns + window[1])
-    if options.collector == "builtin":
-        env.update(collector.environment(os.path.join(root, layout.EVENTS), options.detail))
+    if options.start_ns:
+        env["ITTTRACE_START_NS"] = str(origin_ns + options.start_ns)
+    if options.end_ns:
+        env["ITTTRACE_END_NS"] = str(origin_ns + options.end_ns)
+    if not options.under_vtune:
+        env.update(collector.environment(directory.events, options.detail))
     return env
 
 
-def _fresh_directory(name: str) -> str:
-    stem = os.path.join(layout.RESULTS, f"{name}-{time.strftime('%Y%m%d-%H%M%S')}")
-    return f"{stem}-{os.getpid()}" if os.path.exists(stem) else stem
+def _attend(
+    child: Child, directory: _Directory, manifest: Manifest, origin_ns: int, options: Options
+) -> int:
+    """Stay with the program to its end. A full disk costs us facts, and the program nothing."""
+    sampler = _start_sampler(child.pid, directory.samples, origin_ns, options.sample_interval)
+    from itttrace.launch import ceilings
+
+    with suppress(OSError):
+        manifest.write(pid=child.pid, machine=machine(), calibration=ceilings.stored())
+    status = child.wait()
+    duration_ns = time.monotonic_ns() - origin_ns
+    if sampler:
+        sampler.stop()
+    with suppress(OSError):
+        manifest.write(duration_ns=duration_ns, exit_status=status)
+        if not options.under_vtune:
+            manifest.write(span_cost_ns=collector.span_cost_ns(directory.root))
+    child.release_signals()
+    return status
 
 
-def _make(directory: str) -> bool:
-    """Whether the directory itself is new."""
-    try:
-        existed = os.path.lexists(directory)
-        if existed and (not os.path.isdir(directory) or os.listdir(directory)):
-            raise Error(f"{directory} already holds something: choose another -o, or remove it")
-        for folder in (layout.EVENTS, layout.FACTS):
-            os.makedirs(os.path.join(directory, folder))  # fails if another run has just taken it
-    except OSError as error:
-        raise Error(f"cannot write to {directory}: {error.strerror}; choose another directory with -o") from None
-    return not existed
+def _start_sampler(pid: int, path: str, origin_ns: int, interval_s: float | None) -> Sampler | None:
+    if interval_s == 0:
+        return None
+    from itttrace.monitor.sampler import DEFAULT_INTERVAL_S, Sampler
+
+    sampler = Sampler(path, origin_ns, interval_s or DEFAULT_INTERVAL_S)
+    sampler.start(pid)
+    return sampler
 
 
-def _remove(directory: str, itself: bool) -> None:
-    import shutil
+def _check_vtune(directory: _Directory, status: int, stderr_tail: bytes) -> None:
+    """Raise Error if it was VTune that failed, and not the program."""
+    from itttrace.launch import vtune
 
-    shutil.rmtree(directory, ignore_errors=True)
-    if not itself:
-        os.makedirs(directory, exist_ok=True)
+    failure = vtune.diagnose(directory.vtune, status, stderr_tail.decode(errors="replace"))
+    if failure:
+        if vtune.wrote_nothing(directory.vtune):
+            directory.discard()
+        raise Error(failure)

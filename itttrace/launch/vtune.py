@@ -14,41 +14,58 @@ INSTALL = "install Intel VTune Profiler, and source its vars.sh or name it with 
 
 
 def command(
-    program: list[str], result: Path, executable: str | None, collect: str | None, knobs: list[str]
+    program: list[str], result: str, executable: str | None, collect: str | None, knobs: list[str]
 ) -> list[str]:
     """The command line that collects `program` into the new directory `result`.
 
-    The ptrace scope is not judged here: whether it stops VTune depends on the user and on what the program starts.
+    The ptrace scope is not judged here: whether it stops VTune depends on the user and on what
+    the program starts.
     """
-    for knob in knobs:
-        if not re.fullmatch(r"\w[\w.:-]*=.*", knob, re.DOTALL):
-            raise Error(f"--vtune-knob {knob!r} is not NAME=VALUE, as in sampling-interval=1")
-    collect = "hotspots" if collect is None else collect
-    if not re.fullmatch(r"\w[\w-]*", collect):
-        raise Error(f"--vtune-collect {collect!r} is not an analysis type: `vtune -help collect` lists them")
-    if collect == "hotspots" and not any(knob.startswith("sampling-mode=") for knob in knobs):
-        knobs = ["sampling-mode=sw", *knobs]  # the mode that works on any CPU, and the only one with Python frames
+    analysis = _analysis("hotspots" if collect is None else collect, knobs)
     vtune = _locate(executable)
-    if not (target := shutil.which(program[0])):
-        raise Error(f"cannot run {program[0]}: there is no such executable")
-    return [
-        *(vtune, "-collect", collect),
-        *(word for knob in knobs for word in ("-knob", knob)),
-        *("-return-app-exitcode", "-no-summary", "-quiet"),
-        *("-result-dir", os.path.abspath(result), "-app-working-dir", os.getcwd()),
-        *("--", os.path.abspath(target), *program[1:]),
-    ]
+    name, *arguments = program
+    target = shutil.which(name)
+    if not target:
+        raise Error(f"cannot run {name}: there is no such executable")
+    unobtrusive = ["-return-app-exitcode", "-no-summary", "-quiet"]
+    folders = ["-result-dir", os.path.abspath(result), "-app-working-dir", os.getcwd()]
+    return [vtune, *analysis, *unobtrusive, *folders, "--", os.path.abspath(target), *arguments]
 
 
-def diagnose(result: Path, status: int, stderr_tail: str) -> str | None:
+def diagnose(result: str, status: int, stderr_tail: str) -> str | None:
     """The cause and remedy when VTune itself failed; None when `status` is the program's own."""
-    if (result / "sqlite-db" / "dicer.db").exists():
+    if Path(result, "sqlite-db", "dicer.db").exists():
         return None
     if failure := vtune_tool.failure(stderr_tail):
         return failure
-    if not result.is_dir() or not any(result.iterdir()):
-        return f"VTune ended with status {status} and wrote no result: its vtune-self-checker script tests the setup"
+    if wrote_nothing(result):
+        return (
+            f"VTune ended with status {status} and wrote no result: "
+            "its vtune-self-checker script tests the setup"
+        )
     return None
+
+
+def wrote_nothing(result: str) -> bool:
+    return not any(Path(result).glob("*"))
+
+
+def _analysis(collect: str, knobs: list[str]) -> list[str]:
+    """The arguments that choose the type of analysis and set its knobs."""
+    for knob in knobs:
+        if not re.fullmatch(r"\w[\w.:-]*=.*", knob, re.DOTALL):
+            raise Error(f"--vtune-knob {knob!r} is not NAME=VALUE, as in sampling-interval=1")
+    if not re.fullmatch(r"\w[\w-]*", collect):
+        raise Error(
+            f"--vtune-collect {collect!r} is not an analysis type: `vtune -help collect` lists them"
+        )
+    if collect == "hotspots" and not any(knob.startswith("sampling-mode=") for knob in knobs):
+        # The mode that works on any CPU, and the only one with Python frames.
+        knobs = ["sampling-mode=sw", *knobs]
+    arguments = ["-collect", collect]
+    for knob in knobs:
+        arguments += ["-knob", knob]
+    return arguments
 
 
 def _locate(given: str | None) -> str:

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from itttrace.launch.sampler import DEFAULT_INTERVAL_S, Sampler
+from itttrace.monitor.sampler import DEFAULT_INTERVAL_S, Sampler
 
 LIMIT = 0.01
 # Threads and child processes of the program, and other processes on the machine.

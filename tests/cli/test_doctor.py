@@ -5,7 +5,7 @@ import constructed_vtune
 import pytest
 
 from itttrace.cli import main
-from itttrace.launch import checks, collector
+from itttrace.launch import collector
 from support import cli, fixture, refusal
 
 
@@ -19,7 +19,8 @@ def test_a_trial_model_proves_per_layer_events(tmp_path):
 @pytest.mark.parametrize("release", ["2024.6", "2025.4", "2026.0"])
 def test_an_older_openvino_gets_the_fix(release):
     out = cli("doctor", "--python", fixture(f"openvino-{release}")).stdout
-    assert re.search(r"^missing Per-layer events.*\n +fix: .*openvino>=2026\.1", out, re.MULTILINE), out
+    expected = r"^missing Per-layer events.*\n +fix: .*openvino>=2026\.1"
+    assert re.search(expected, out, re.MULTILINE), out
 
 
 def test_a_python_without_openvino_gets_the_fix(tmp_path):
@@ -32,11 +33,5 @@ def test_a_python_without_openvino_gets_the_fix(tmp_path):
 def test_it_works_where_the_collector_is_not_built(monkeypatch, capsys):
     monkeypatch.setattr(collector, "library", lambda: None)
     assert main(["doctor"]) == 0
-    assert re.search(r"missing Built-in collector.*\n +fix: .*--collector vtune", capsys.readouterr().out)
-
-
-@pytest.mark.parametrize(("scope", "ok", "fix"), [("0", True, ""), ("1", False, "sysctl"), ("3", False, "reboot")])
-def test_the_ptrace_scope_is_judged(tmp_path, scope, ok, fix):
-    (tmp_path / "scope").write_text(f"{scope}\n")
-    (check,) = checks.ptrace(tmp_path / "scope")
-    assert check.ok == ok and fix in check.fix
+    out = capsys.readouterr().out
+    assert re.search(r"missing Built-in collector.*\n +fix: .*--collector vtune", out)

@@ -10,8 +10,10 @@ def test_the_summary_is_one_screen_on_stderr(tmp_path):
     done = cli("run", EXAMPLE, "--runs", 5, cwd=tmp_path)
     assert done.stdout == "5 inferences, top class 228\n"
     (result,) = (tmp_path / "itttrace-results").iterdir()
-    for expected in ("compile", "first_infer", "First inference of googlenet", "conv2/3x3", "by type: Convolution"):
-        assert expected in done.stderr
+    for stage in ("compile", "first_infer", "First inference of googlenet"):
+        assert stage in done.stderr
+    for layer in ("conv2/3x3", "by type: Convolution"):
+        assert layer in done.stderr
     assert f"itttrace report itttrace-results/{result.name}" in done.stderr
     assert "Estimated overhead" in done.stderr
     assert len(done.stderr.splitlines()) <= 35
@@ -31,7 +33,8 @@ def test_a_script_without_openvino_runs_and_is_told_so(tmp_path):
 
 def test_file_names_that_are_not_utf8_do_no_harm(tmp_path):
     name = os.fsdecode(b"caf\xe9")
-    (tmp_path / f"{name}.py").write_text(f"import openvino\nopenvino.Core().read_model({name!a})")
+    script = tmp_path / f"{name}.py"
+    script.write_text(f"import openvino\nopenvino.Core().read_model({name!a})")
     done = cli("run", f"{name}.py", cwd=tmp_path, status=1)
     assert "Failed to read caf\\udce9" in done.stderr
     cli("report", "-o", "report.html", cwd=tmp_path)
@@ -65,7 +68,7 @@ def test_bad_usage_gets_one_line_and_leaves_nothing(tmp_path, arguments, cause):
 def test_nothing_is_overwritten(tmp_path, output):
     (tmp_path / "precious").write_text("mine")
     assert output in refusal("run", "-o", output, "--", "true", cwd=tmp_path)
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("precious", "mine")]
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"precious": "mine"}
 
 
 def test_the_latest_run_is_the_default_result(tmp_path):

@@ -23,8 +23,10 @@ def test_arguments_and_status_pass_through_from_any_folder(tmp_path):
     folder.mkdir()
     shutil.copy(PROGRAMS / "arguments_and_status.py", folder / "my script.py")
     cli("wrap", "my script.py", "-o", "my infer", cwd=folder)
-    done = subprocess.run([folder / "my infer", "5", "a b", "", "-h"], cwd=tmp_path, capture_output=True)
-    assert (done.returncode, json.loads(done.stdout)) == (5, [["5", "a b", "", "-h"], "__main__", str(tmp_path)])
+    arguments = ["5", "a b", "", "-h"]
+    done = subprocess.run([folder / "my infer", *arguments], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 5
+    assert json.loads(done.stdout) == [arguments, "__main__", str(tmp_path)]
 
 
 def test_itttraces_own_python_may_have_spaces_in_its_path(tmp_path, monkeypatch):
@@ -32,7 +34,8 @@ def test_itttraces_own_python_may_have_spaces_in_its_path(tmp_path, monkeypatch)
 
     (tmp_path / "my python").symlink_to(sys.executable)
     monkeypatch.setattr(sys, "executable", str(tmp_path / "my python"))
-    assert main(["wrap", str(PROGRAMS / "arguments_and_status.py"), "-o", str(tmp_path / "wrapped")]) == 0
+    script = PROGRAMS / "arguments_and_status.py"
+    assert main(["wrap", str(script), "-o", str(tmp_path / "wrapped")]) == 0
     assert subprocess.run([tmp_path / "wrapped", "3"], capture_output=True).returncode == 3
 
 
@@ -47,8 +50,8 @@ def test_under_itttrace_run_each_inference_counts_once(example, tmp_path):
 def test_started_by_another_tool_its_facts_are_found(example, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     vtune = constructed_vtune.install_stand_in(tmp_path / "bin")
-    command = [vtune, "-collect", "hotspots", "-result-dir", tmp_path / "r000hs", "--", example, "--runs", "3"]
-    subprocess.run(command, check=True, capture_output=True)
+    collect = [vtune, "-collect", "hotspots", "-result-dir", tmp_path / "r000hs"]
+    subprocess.run([*collect, "--", example, "--runs", "3"], check=True, capture_output=True)
 
     def described():
         result = itttrace.load(tmp_path / "r000hs")
@@ -67,5 +70,6 @@ def test_bad_usage_gets_one_line_and_loses_nothing(tmp_path):
     assert "does not exist" in refusal("wrap", tmp_path / "missing.py", "-o", tmp_path / "out")
     assert "overwrite the script" in refusal("wrap", script, "-o", script)
     assert "cannot write" in refusal("wrap", script, "-o", tmp_path / "missing" / "out")
-    assert "not an interpreter" in refusal("wrap", script, "-o", tmp_path / "out", "--python", tmp_path)
+    said = refusal("wrap", script, "-o", tmp_path / "out", "--python", tmp_path)
+    assert "not an interpreter" in said
     assert [file.read_text() for file in tmp_path.iterdir()] == ["pass"]

@@ -13,7 +13,8 @@ from support import EXAMPLE, cli, refusal, shared, traced
 
 @pytest.fixture(scope="module")
 def vtune(tmp_path_factory):
-    return constructed_vtune.install_stand_in(tmp_path_factory.mktemp("oneapi") / "vtune" / "latest" / "bin64")
+    oneapi = tmp_path_factory.mktemp("oneapi")
+    return constructed_vtune.install_stand_in(oneapi / "vtune" / "latest" / "bin64")
 
 
 @pytest.fixture
@@ -21,31 +22,41 @@ def run(vtune, tmp_path):
     return ("run", "-o", tmp_path / "a result", "--collector", "vtune", "--vtune", vtune)
 
 
+def rows(result, table, columns):
+    return sorted(map(str, result.table(table)[columns].to_numpy().tolist()))
+
+
 def test_a_run_ends_with_the_same_tables_and_the_sampled_functions(run, tmp_path, googlenet):
     done = cli(*run, "--vtune-knob", "sampling-interval=1", EXAMPLE, "--runs", 12)
     assert done.stdout.startswith("12 inferences") and done.stdout.count("\n") == 1
     assert "Convolution" in done.stderr and "kernel" in done.stderr
-    theirs, ours = itttrace.load(tmp_path / "a result"), itttrace.load(googlenet)
-    for table, columns in (
-        ("stages", ["model", "stage", "count"]),
-        ("layers", ["layer", "type", "fused", "count", "flops"]),
-    ):
-        assert sorted(map(str, theirs.table(table)[columns].to_numpy().tolist())) == sorted(
-            map(str, ours.table(table)[columns].to_numpy().tolist())
-        )
-    assert theirs.table("functions", by="layer", name="*conv2/3x3")["function"].tolist() == ["kernel"]
+    theirs = itttrace.load(tmp_path / "a result")
+    ours = itttrace.load(googlenet)
+    stages = ["model", "stage", "count"]
+    assert rows(theirs, "stages", stages) == rows(ours, "stages", stages)
+    layers = ["layer", "type", "fused", "count", "flops"]
+    assert rows(theirs, "layers", layers) == rows(ours, "layers", layers)
+    functions = theirs.table("functions", by="layer", name="*conv2/3x3")
+    assert functions["function"].tolist() == ["kernel"]
 
 
 def test_arguments_folder_and_status_are_the_programs(run, tmp_path):
-    done = cli(*run, "-q", "--vtune-collect", "threading", "arguments_and_status.py", 7, "-quiet", "a b", status=7)
-    assert json.loads(done.stdout)[0] == ["7", "-quiet", "a b"]
-    assert json.loads(done.stdout)[2].endswith("programs")
+    program = ("arguments_and_status.py", 7, "-quiet", "a b")
+    done = cli(*run, "-q", "--vtune-collect", "threading", *program, status=7)
+    arguments, _, folder = json.loads(done.stdout)
+    assert arguments == ["7", "-quiet", "a b"]
+    assert folder.endswith("programs")
 
 
 def test_async_inferences_that_fit_two_models_are_given_to_neither(tmp_path):
-    probe, execution = vocabulary.PROBE_DOMAIN, ("ov::phases::cpu::inference", "SyncInferenceCPU::infer::Model{}")
-    tasks = [(1, 1, probe, "submit first #a.1", 10, 20), (1, 1, probe, "submit second #a.2", 30, 40)]
-    tasks += [(1, tid, execution[0], execution[1].format(tid), 100, 100 * tid) for tid in (2, 3)]
+    probe = vocabulary.PROBE_DOMAIN
+    cpu = "ov::phases::cpu::inference"
+    tasks = [
+        (1, 1, probe, "submit first #a.1", 10, 20),
+        (1, 1, probe, "submit second #a.2", 30, 40),
+        (1, 2, cpu, "SyncInferenceCPU::infer::Model2", 100, 200),
+        (1, 3, cpu, "SyncInferenceCPU::infer::Model3", 100, 300),
+    ]
     result = itttrace.load(constructed_vtune.write(tmp_path / "r", tasks))
     assert result.table("inferences")["duration_ns"].isna().tolist() == [True, True]
     assert any("cannot be tied to one model" in notice for notice in result.notices)
@@ -59,34 +70,45 @@ def test_async_inferences_are_counted_once_and_never_given_to_the_wrong_model(vt
 
 
 def test_the_stand_in_refuses_what_the_user_guide_lacks(vtune, run):
-    assert subprocess.run([vtune, "-collect", "hotspots", "-no-such-option"], capture_output=True).returncode == 1
+    unknown = [vtune, "-collect", "hotspots", "-no-such-option"]
+    assert subprocess.run(unknown, capture_output=True).returncode == 1
     done = cli(*run, "--vtune-knob", "enable-user-tasks=true", EXAMPLE, status=2)
-    assert done.stderr.splitlines()[-1] == "itttrace: VTune says: Cannot find knob enable-user-tasks."
+    said = done.stderr.splitlines()[-1]
+    assert said == "itttrace: VTune says: Cannot find knob enable-user-tasks."
 
 
 def test_the_ptrace_scope_gets_its_remedy(run):
-    env = {"STAND_IN_ERROR": "Cannot start data collection because the scope of ptrace system call is limited."}
-    assert "kernel.yama.ptrace_scope=0" in cli(*run, EXAMPLE, env=env, status=2).stderr.splitlines()[-1]
+    error = "Cannot start data collection because the scope of ptrace system call is limited."
+    done = cli(*run, EXAMPLE, env={"STAND_IN_ERROR": error}, status=2)
+    assert "kernel.yama.ptrace_scope=0" in done.stderr.splitlines()[-1]
 
 
 def test_each_real_message_about_hardware_counters_gets_the_remedy():
-    errors = [line for line in shared("vtune/reports/errors-no-pmu.txt").read_text().splitlines() if "Error" in line]
+    lines = shared("vtune/reports/errors-no-pmu.txt").read_text().splitlines()
+    errors = [line for line in lines if "Error" in line]
     assert len(errors) == 4
     assert all("sampling-mode=sw" in vtune_tool.failure(line) for line in errors)
 
 
 @pytest.mark.parametrize(
     ("flags", "says"),
-    [((), "VTune is not installed"), (("--vtune", "nowhere"), "neither"), (("--vtune-knob", "interval"), "NAME=VALUE")],
+    [
+        ((), "VTune is not installed"),
+        (("--vtune", "nowhere"), "neither"),
+        (("--vtune-knob", "interval"), "NAME=VALUE"),
+    ],
 )
 def test_a_bad_start_writes_nothing(tmp_path, flags, says):
     if not flags and vtune_tool.find():
         pytest.skip("VTune is installed")
-    assert says in refusal("run", "-o", tmp_path / "result", "--collector", "vtune", *flags, EXAMPLE)
+    said = refusal("run", "-o", tmp_path / "result", "--collector", "vtune", *flags, EXAMPLE)
+    assert says in said
     assert not (tmp_path / "result").exists()
 
 
-@pytest.mark.parametrize(("variable", "level"), [("PATH", 0), ("VTUNE_PROFILER_2025_DIR", 1), ("ONEAPI_ROOT", 3)])
+@pytest.mark.parametrize(
+    ("variable", "level"), [("PATH", 0), ("VTUNE_PROFILER_2025_DIR", 1), ("ONEAPI_ROOT", 3)]
+)
 def test_vtune_is_found(vtune, monkeypatch, variable, level):
     monkeypatch.setenv("PATH", "")
     monkeypatch.setenv(variable, str(vtune.parents[level]))

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 import sysfs
 
-from itttrace.launch.processes import ProcfsTree, PsutilTree
-from itttrace.launch.sampler import Sampler
+from itttrace.monitor.processes import ProcfsTree, PsutilTree
+from itttrace.monitor.sampler import Sampler
 from itttrace.sources import samples
 from itttrace.trace import Run, Trace
 
@@ -19,7 +19,10 @@ PARENT = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {CHILD!
 @pytest.mark.parametrize("kind", [ProcfsTree, PsutilTree])
 def test_a_tree_holds_the_descendants_and_nobody_else(kind):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, "-c", PARENT], **pipes) as parent, subprocess.Popen(["cat"], **pipes):
+    with (
+        subprocess.Popen([sys.executable, "-c", PARENT], **pipes) as parent,
+        subprocess.Popen(["cat"], **pipes),
+    ):
         tree = kind(parent.pid)
         tree.discover()
         parent.stdout.readline()
@@ -40,7 +43,9 @@ def written(path, text, times=1):
 
 def test_samples_are_written_as_taken_and_outlive_a_counter(tmp_path, monkeypatch):
     monkeypatch.setenv("ITTTRACE_SYSFS", str(tmp_path))
-    path, counter, origin = tmp_path / "samples.jsonl", "class/powercap/intel-rapl:0/energy_uj", time.monotonic_ns()
+    path = tmp_path / "samples.jsonl"
+    counter = "class/powercap/intel-rapl:0/energy_uj"
+    origin = time.monotonic_ns()
     sysfs.write(tmp_path, sysfs.zone("intel-rapl:0", "package-0", 1_000_000))
     sampler = Sampler(path, origin, 0.005)
     sampler.start(os.getpid())
@@ -69,7 +74,7 @@ def test_a_full_disk_stops_the_sampling_in_silence(capfd):
 
 def test_sampling_imports_nothing_heavy(tmp_path):
     code = (
-        "import os, sys; from itttrace.launch.sampler import Sampler;"
+        "import os, sys; from itttrace.monitor.sampler import Sampler;"
         "s = Sampler(sys.argv[1], 0, 0.01); s.start(os.getpid()); s.stop();"
         "assert not {'numpy', 'pandas', 'psutil'} & set(sys.modules)"
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-SIZE = 1 << 14
+SIZE = 1 << 14  # bytes; none of these files is longer
 
 
 class Gauge:
@@ -20,7 +20,8 @@ class Gauge:
         if self._descriptor is not None:
             try:
                 text = os.pread(self._descriptor, SIZE, 0)
-                # An ordinary file, as under ITTTRACE_SYSFS, keeps its last content once it is replaced or removed.
+                # An ordinary file, as under ITTTRACE_SYSFS, keeps its last content once it is
+                # replaced or removed.
                 if text != self._last or os.fstat(self._descriptor).st_nlink:
                     self._last = text
                     return text
@@ -40,7 +41,16 @@ class Gauge:
 
     def close(self) -> None:
         if self._descriptor is not None:
-            descriptor, self._descriptor = self._descriptor, None
+            descriptor = self._descriptor
+            self._descriptor = None
             os.close(descriptor)
 
     __del__ = close
+
+
+def read_text(path: Path) -> str:
+    """Such a file, read once. Empty if it cannot be read."""
+    try:
+        return Gauge(path).read().decode(errors="replace").strip()
+    except OSError:
+        return ""

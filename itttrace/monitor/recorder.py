@@ -1,0 +1,106 @@
+"""Takes samples and writes them as lines of JSON. docs/power.md describes the file."""
+
+from __future__ import annotations
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from typing import BinaryIO, TypeVar
+
+from itttrace.monitor import hardware, processes
+from itttrace.monitor.sensor import Sensor
+
+SLOW_S = 1.0  # the pace of the slow sensors
+# Shares of one core at the default pace. A large tree or a crowded machine slows these jobs down
+# instead of raising their cost.
+USAGE_SHARE = 0.003
+DISCOVERY_SHARE = 0.0005
+
+T = TypeVar("T")
+
+# Windows counts CPU time in 16 ms steps.
+_time_spent = time.perf_counter if sys.platform == "win32" else time.thread_time
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+class Recorder:
+    """Of the machine, and of the tree of processes under `pid` unless that is None."""
+
+    def __init__(self, file: BinaryIO, pid: int | None, interval_s: float, speed_up: float) -> None:
+        """`speed_up` is how many times the default pace was asked for, at so much more cost."""
+        self._file = file
+        self._sensors: list[Sensor] = []
+        self._failed: set[str] = set()
+        self._slow_due = 0.0
+        self._usage = _Ration(USAGE_SHARE * speed_up)
+        self._discovery = _Ration(DISCOVERY_SHARE * speed_up)
+
+        unavailable: dict[str, str] = {}
+        for found in map(hardware.survey, hardware.KINDS):
+            self._sensors += found.sensors
+            unavailable.update(found.unavailable)
+        header = {
+            "counters": {sensor.name: _describe(sensor) for sensor in self._sensors},
+            "unavailable": unavailable,
+            "interval_ns": round(interval_s * 1e9),
+            "idle": pid is None,
+        }
+        self._write(header)
+        self._tree = None if pid is None else processes.tree(pid)
+
+    def sample(self, last: bool = False) -> None:
+        now = time.monotonic()
+        slow_too = last or now >= self._slow_due
+        if slow_too:
+            self._slow_due = now + SLOW_S
+        sample: dict[str, object] = {"time_ns": time.monotonic_ns()}
+        for sensor in self._sensors:
+            if sensor.slow and not slow_too:
+                continue
+            try:
+                sample[sensor.name] = sensor.read()
+            except (OSError, ValueError) as error:
+                self._note_failure(sensor, error)
+        if self._tree:
+            usage = self._usage.spend(self._tree.usage)
+            if usage is not None:
+                sample["processes"] = usage
+        self._write(sample)
+
+    def discover_processes(self) -> None:
+        if self._tree:
+            self._discovery.spend(self._tree.discover)
+
+    def _note_failure(self, sensor: Sensor, error: Exception) -> None:
+        if sensor.name not in self._failed:
+            self._failed.add(sensor.name)
+            self._write({"unavailable": {sensor.name: str(error)}})
+
+    def _write(self, record: object) -> None:
+        self._file.write(f"{_encode(record)}\n".encode())
+
+
+def _describe(sensor: Sensor) -> dict[str, object]:
+    return {"unit": sensor.unit, "scale": sensor.scale, "wrap": sensor.wrap}
+
+
+class _Ration:
+    """Holds a job to a share of one core, by skipping its turns."""
+
+    BURST_S = 2.0  # so many seconds' worth can be saved up, which evens out a costly turn
+
+    def __init__(self, share: float) -> None:
+        self._share = share
+        self._due = float("-inf")
+
+    def spend(self, job: Callable[[], T]) -> T | None:
+        """The job's result, or None if it must skip this turn."""
+        now = time.monotonic()
+        if now < self._due:
+            return None
+        before = _time_spent()
+        result = job()
+        cost_s = _time_spent() - before
+        self._due = max(self._due, now - self.BURST_S) + cost_s / self._share
+        return result
