@@ -6,6 +6,7 @@ The program must start without delay, so whatever can wait is imported and done 
 from __future__ import annotations
 
 import os
+import threading
 import time
 from contextlib import suppress
 
@@ -171,20 +172,32 @@ def _attend(
 ) -> int:
     """Stay with the program to its end. A full disk costs us facts, and the program nothing."""
     sampler = _start_sampler(child.pid, directory.samples, origin_ns, options.sample_interval)
-    from itttrace.launch import ceilings
-
-    with suppress(OSError):
-        manifest.write(pid=child.pid, machine=machine(), calibration=ceilings.stored())
+    # On a thread, or a short program would seem to last until this is done.
+    describing = threading.Thread(target=_describe_machine, args=(manifest, child.pid))
+    try:
+        describing.start()
+    except RuntimeError:  # at the limit of threads
+        describing.run()
     status = child.wait()
     duration_ns = time.monotonic_ns() - origin_ns
     if sampler:
         sampler.stop()
+    if describing.is_alive():
+        describing.join()
     with suppress(OSError):
         manifest.write(duration_ns=duration_ns, exit_status=status)
         if not options.under_vtune:
             manifest.write(span_cost_ns=collector.span_cost_ns(directory.root))
     child.release_signals()
     return status
+
+
+def _describe_machine(manifest: Manifest, pid: int) -> None:
+    with suppress(OSError):
+        manifest.write(pid=pid, machine=machine())
+        from itttrace.launch import ceilings  # slow to import
+
+        manifest.write(calibration=ceilings.stored())
 
 
 def _start_sampler(pid: int, path: str, origin_ns: int, interval_s: float | None) -> Sampler | None:
