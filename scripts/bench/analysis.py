@@ -1,6 +1,7 @@
-"""How fast large traces are read, beside `json.load` of the same spans. The traces are real runs of a tiny model.
+"""How fast large traces are read, beside `json.load` of the same spans.
 
-Each step runs in a process of its own. Its time leaves out the imports, and its memory is the process's peak.
+The traces are real runs of a tiny model. Each step runs in a process of its own. Its time leaves
+out the imports, and its memory is the process's peak.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import itttrace
 from itttrace import cli
@@ -27,9 +29,15 @@ STEPS = {
 }
 
 
+class Cost(NamedTuple):
+    seconds: float
+    peak_mb: float
+
+
 def peak_bytes() -> int:
     """Not `ru_maxrss`, which starts from the parent's."""
-    return 1024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
+    _, _, rest = Path("/proc/self/status").read_text().partition("VmHWM:")
+    return 1024 * int(rest.split()[0])
 
 
 def step(name: str, path: str, warm_up: str) -> None:
@@ -41,15 +49,19 @@ def step(name: str, path: str, warm_up: str) -> None:
     del kept
 
 
-def measure(name: str, path: str, tiny: str, repeats: int = 3) -> tuple[float, float]:
-    """Seconds and bytes of the fastest try."""
+def measure(name: str, path: str, tiny: str, repeats: int = 3) -> Cost:
+    """The fastest try."""
     command = [sys.executable, __file__, "--step", name, path, tiny]
-    tries = (subprocess.check_output(command, text=True).split()[-2:] for _ in range(repeats))
-    return min((float(seconds), float(peak)) for seconds, peak in tries)
+    tries = []
+    for _ in range(repeats):
+        *_, seconds, peak = subprocess.check_output(command, text=True).split()
+        tries.append(Cost(float(seconds), int(peak) / 1e6))
+    return min(tries)
 
 
 def record(path: str, spans: int) -> str:
-    command = [*ITTTRACE, "run", "-o", path, WORKLOADS, "tiny", "--calls", str(spans // SPANS_A_CALL)]
+    calls = spans // SPANS_A_CALL
+    command = [*ITTTRACE, "run", "-o", path, WORKLOADS, "tiny", "--calls", str(calls)]
     summary = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "150 layers" in summary, summary
     return path
@@ -58,34 +70,59 @@ def record(path: str, spans: int) -> str:
 def write_chrome(path: str) -> None:
     """The least that Chrome's format allows, so as not to flatter us: our own export says more."""
     spans = itttrace.load(path).table("spans")
-    events = spans[["name", "pid", "tid"]].assign(cat=spans["domain"], ph="X", ts=spans["start_ns"] / 1e3)
-    events.assign(dur=spans["duration_ns"] / 1e3).to_json(f"{path}.json", orient="records", double_precision=3)
+    events = spans[["name", "pid", "tid"]].assign(
+        cat=spans["domain"],
+        ph="X",
+        ts=spans["start_ns"] / 1e3,
+        dur=spans["duration_ns"] / 1e3,
+    )
+    events.to_json(f"{path}.json", orient="records", double_precision=3)
+
+
+def beside_json(large: str, tiny: str, spans: int) -> Cost:
+    write_chrome(large)
+    ours = measure("tables", large, tiny)
+    theirs = measure("json", f"{large}.json", tiny, repeats=2)
+    ratio = theirs.seconds / ours.seconds
+    cost = f"{ours.seconds:.2f} s in {ours.peak_mb:,.0f} MB"
+    print(f"{spans:,} spans: load, stages and layers {cost}")
+    print(f"  json.load {theirs.seconds:.2f} s: {ratio:.1f}× as long", flush=True)
+    return ours
+
+
+def drawing(large: str, tiny: str) -> None:
+    layers_s = measure("layers", large, tiny).seconds
+    for name in ("timeline", "html"):
+        extra_s = measure(name, large, tiny).seconds - measure(name, tiny, tiny).seconds
+        print(
+            f"  {name}: {extra_s:.2f} s beyond a tiny result, "
+            f"{extra_s / layers_s:.2f}× load and layers ({layers_s:.2f} s)"
+        )
+
+
+def scaling(huge: str, tiny: str, spans: int, large: Cost) -> None:
+    for name in ("tables", "summary"):
+        seconds, peak_mb = measure(name, huge, tiny, repeats=2)
+        ratio = seconds / large.seconds
+        print(f"{spans:,} spans: {name} {seconds:.2f} s ({ratio:.1f}×) in {peak_mb:,.0f} MB")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--spans", type=int, default=5_000_000, help="the larger trace has ten times as many")
-    parser.add_argument("--step", nargs=3, help=argparse.SUPPRESS)
+    add = parser.add_argument
+    add("--spans", type=int, default=5_000_000, help="the larger trace has ten times as many")
+    add("--step", nargs=3, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.step:
-        return step(*args.step)
+        step(*args.step)
+        return
     with tempfile.TemporaryDirectory() as folder:
-        tiny, large = record(f"{folder}/tiny", 1000), record(f"{folder}/large", args.spans)
-        write_chrome(large)
-        (ours, peak), (theirs, _) = measure("tables", large, tiny), measure("json", f"{large}.json", tiny, 2)
-        print(f"{args.spans:,} spans: load, stages and layers {ours:.2f} s in {peak / 1e6:,.0f} MB")
-        print(f"  json.load {theirs:.2f} s: {theirs / ours:.1f}× as long", flush=True)
-        layers, _ = measure("layers", large, tiny)
-        for name in ("timeline", "html"):
-            extra = measure(name, large, tiny)[0] - measure(name, tiny, tiny)[0]
-            print(
-                f"  {name}: {extra:.2f} s beyond a tiny result, {extra / layers:.2f}× load and layers ({layers:.2f} s)"
-            )
-        huge = record(f"{folder}/huge", 10 * args.spans)
-        for name in ("tables", "summary"):
-            seconds, peak = measure(name, huge, tiny, 2)
-            print(f"{10 * args.spans:,} spans: {name} {seconds:.2f} s ({seconds / ours:.1f}×) in {peak / 1e6:,.0f} MB")
-    return None
+        tiny = record(f"{folder}/tiny", 1000)
+        large = record(f"{folder}/large", args.spans)
+        cost = beside_json(large, tiny, args.spans)
+        drawing(large, tiny)
+        huge_spans = 10 * args.spans
+        scaling(record(f"{folder}/huge", huge_spans), tiny, huge_spans, cost)
 
 
 if __name__ == "__main__":

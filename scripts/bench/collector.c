@@ -1,5 +1,6 @@
-/* collector THREADS BLOCKS PAIRS: prints, for each block on each thread, the nanoseconds of two bare clock reads
- * and of a begin/end pair. The two are timed in turn, so that they see the same machine. */
+/* collector THREADS BLOCKS PAIRS: prints, for each block on each thread, the nanoseconds of two
+ * bare clock reads and of a begin/end pair. The two are timed in turn, so that they see the same
+ * machine. */
 #include <ittnotify.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -30,8 +31,10 @@ static void *measure(void *unused)
         pthread_barrier_wait(&together);
         double start = now_ns();
         for (long i = 0; i < pairs; i++) {
-            volatile unsigned long long first = read_clock(), second = read_clock();
-            (void)first, (void)second;
+            volatile unsigned long long first = read_clock();
+            volatile unsigned long long second = read_clock();
+            (void)first;
+            (void)second;
         }
         double floor = now_ns() - start;
         pthread_barrier_wait(&together);

@@ -1,4 +1,4 @@
-"""The cost of a begin/end pair from a real C client, beside two bare clock reads and beside any other collector."""
+"""The cost of a begin/end pair from a C client, beside two clock reads and other collectors."""
 
 import argparse
 import os
@@ -7,62 +7,102 @@ import sys
 import tempfile
 from pathlib import Path
 from statistics import mean
+from typing import NamedTuple
 
 import itttrace
 
-SCRIPTS = Path(__file__).resolve().parent
+HERE = Path(__file__).resolve().parent
+ITTAPI = HERE.parents[1] / ".cache" / "ittapi"
 BLOCKS = 20
 
 
-def timed(command: list[str], folder: Path, env: dict[str, str] | None = None) -> tuple[float, float]:
-    """The floor and the pair, as means: the occasional new block of the file is part of the cost."""
-    lines = subprocess.check_output(command, cwd=folder, env=env, text=True).splitlines()
-    floors, pairs = zip(*(map(float, line.split()[1:]) for line in lines if line.startswith("block ")), strict=True)
-    return mean(floors), mean(pairs)
+class Cost(NamedTuple):
+    """Of a pair, as means: the occasional new block of the file is part of the cost."""
+
+    floor_ns: float  # two bare clock reads
+    pair_ns: float
+    bytes: float
 
 
-def size(folder: Path) -> int:
-    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+class Load(NamedTuple):
+    """What the client is to do."""
+
+    client: Path
+    threads: int
+    block_pairs: int
+
+    def command(self) -> list[str]:
+        return [str(self.client), str(self.threads), str(BLOCKS), str(self.block_pairs)]
+
+    def pairs(self) -> int:
+        return self.threads * BLOCKS * self.block_pairs + 1  # one more loads the collector
+
+
+def build(client: Path, ittapi: Path) -> None:
+    flags = ["-O2", "-Wall", "-Werror", f"-I{ittapi}/include"]
+    libraries = [ittapi / "lib" / "libittnotify.a", "-ldl", "-pthread"]
+    subprocess.run(["cc", *flags, HERE / "collector.c", *libraries, "-o", client], check=True)
+
+
+def cost(output: str, folder: Path, load: Load) -> Cost:
+    floors = []
+    pairs = []
+    for line in output.splitlines():
+        if line.startswith("block "):
+            _, floor_ns, pair_ns = line.split()
+            floors.append(float(floor_ns))
+            pairs.append(float(pair_ns))
+    size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    return Cost(mean(floors), mean(pairs), size / load.pairs())
+
+
+def time_ours(load: Load, folder: Path) -> Cost:
+    command = [sys.executable, "-m", "itttrace", "run", "-q", "-o", "result", "--", *load.command()]
+    output = subprocess.check_output(command, cwd=folder, text=True)
+    recorded = itttrace.load(folder / "result").table("hotspots")["count"].sum()
+    assert recorded == load.pairs(), f"{recorded} of {load.pairs()} pairs were recorded"
+    return cost(output, folder, load)
+
+
+def time_other(library: Path, load: Load, folder: Path) -> Cost:
+    env = {
+        **os.environ,
+        "INTEL_LIBITTNOTIFY64": str(library.resolve()),
+        "INTEL_LIBITTNOTIFY_LOG_DIR": str(folder),  # where the reference collector writes
+        "INTEL_SEA_SAVE_TO": f"{folder}/sea",  # where SEAPI does
+    }
+    output = subprocess.check_output(load.command(), cwd=folder, env=env, text=True)
+    return cost(output, folder, load)
+
+
+def print_row(name: str, threads: int, row: Cost, ours: Cost) -> None:
+    times = f"{row.floor_ns:7.1f} ns{row.pair_ns:7.1f} ns"
+    ratios = f"{row.pair_ns / row.floor_ns:9.2f}{row.pair_ns / ours.pair_ns:8.1f}"
+    print(f"{name:24}{threads:8}{times}{ratios}{row.bytes:7.1f}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("others", nargs="*", type=Path, metavar="COLLECTOR.so", help="they run in a scratch folder")
-    parser.add_argument("--pairs", type=int, default=10_000_000, help="on each thread; other collectors get a tenth")
-    parser.add_argument("--ittapi", type=Path, default=SCRIPTS.parents[1] / ".cache" / "ittapi", help="its install prefix")
+    add = parser.add_argument
+    add("others", nargs="*", type=Path, metavar="COLLECTOR.so", help="they run in a scratch folder")
+    add("--pairs", type=int, default=10_000_000, help="on each thread; the others get a tenth")
+    add("--ittapi", type=Path, default=ITTAPI, help="its install prefix")
     args = parser.parse_args()
     if not (args.ittapi / "lib" / "libittnotify.a").exists():
         parser.error(f"{args.ittapi} has no lib/libittnotify.a: run scripts/fixtures.sh")
 
     with tempfile.TemporaryDirectory() as scratch:
-        client = f"{scratch}/client"
-        sources = [SCRIPTS / "collector.c", args.ittapi / "lib" / "libittnotify.a"]
-        subprocess.run(
-            ["cc", "-O2", "-Wall", "-Werror", f"-I{args.ittapi}/include", *sources, "-ldl", "-pthread", "-o", client],
-            check=True,
-        )
-        print(f"{'collector':24}{'threads':>8}{'floor':>10}{'pair':>10}{'× floor':>9}{'× ours':>8}{'bytes':>7}")
+        client = Path(scratch, "client")
+        build(client, args.ittapi)
+        print("collector                threads     floor      pair  × floor  × ours  bytes")
         for threads in (1, 2):
-            ours = 0.0
-            for library in (None, *args.others):
-                folder = Path(tempfile.mkdtemp(dir=scratch))
-                each = args.pairs // BLOCKS // (10 if library else 1)
-                command, pairs = [client, str(threads), str(BLOCKS), str(each)], threads * BLOCKS * each + 1
-                if library:
-                    # Where the reference collector and SEAPI write.
-                    settings = {"INTEL_LIBITTNOTIFY_LOG_DIR": str(folder), "INTEL_SEA_SAVE_TO": f"{folder}/sea"}
-                    floor, pair = timed(
-                        command, folder, {**os.environ, **settings, "INTEL_LIBITTNOTIFY64": str(library.resolve())}
-                    )
-                else:
-                    floor, pair = timed(
-                        [sys.executable, "-m", "itttrace", "run", "-q", "-o", "result", "--", *command], folder
-                    )
-                    ours, recorded = pair, itttrace.load(folder / "result").table("hotspots")["count"].sum()
-                    assert recorded == pairs, f"{recorded} of {pairs} pairs were recorded"
-                name = library.name if library else "itttrace"
-                ratios = f"{pair / floor:9.2f}{pair / ours:8.1f}{size(folder) / pairs:7.1f}"
-                print(f"{name:24}{threads:8}{floor:7.1f} ns{pair:7.1f} ns{ratios}")
+            load = Load(client, threads, args.pairs // BLOCKS)
+            ours = time_ours(load, Path(tempfile.mkdtemp(dir=scratch)))
+            print_row("itttrace", threads, ours, ours)
+            tenth = load._replace(block_pairs=load.block_pairs // 10)
+            for library in args.others:
+                theirs = time_other(library, tenth, Path(tempfile.mkdtemp(dir=scratch)))
+                print_row(library.name, threads, theirs, ours)
 
 
 if __name__ == "__main__":

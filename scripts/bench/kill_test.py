@@ -1,7 +1,7 @@
 """Kill traced runs at random moments, and check that every task that had ended is in the result.
 
-The program counts its finished tasks in a mapped file, which survives as the trace must. Every other run kills the
-launcher too.
+The program counts its finished tasks in a mapped file, which survives as the trace must. Every
+other run kills the launcher too.
 """
 
 import argparse
@@ -19,6 +19,8 @@ from pathlib import Path
 import itttrace
 
 THREADS = 2
+LONGEST_DELAY_S = 0.1
+TRACER = [sys.executable, "-m", "itttrace", "run", "-q", "-o", "result"]
 
 
 def count_tasks(path: str) -> None:
@@ -28,7 +30,8 @@ def count_tasks(path: str) -> None:
         ended = memoryview(mmap.mmap(file.fileno(), 0)).cast("q")
 
     def work(thread: int) -> None:
-        domain, name = itt.Domain("kill"), itt.StringHandle(f"thread {thread}")
+        domain = itt.Domain("kill")
+        name = itt.StringHandle(f"thread {thread}")
         while True:
             itt.task_begin(domain, name)
             itt.task_end(domain)
@@ -42,28 +45,24 @@ def count_tasks(path: str) -> None:
 def one_run(folder: Path, delay: float, whole_group: bool) -> tuple[int, int]:
     """The number of tasks that had ended, and how many of them are missing."""
     (folder / "ended").write_bytes(bytes(8 * THREADS))
-    command = [
-        sys.executable,
-        "-m",
-        "itttrace",
-        "run",
-        "-q",
-        "-o",
-        "result",
-        os.path.abspath(__file__),
-        "--count",
-        "ended",
-    ]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, start_new_session=True) as launcher:
+    command = [*TRACER, os.path.abspath(__file__), "--count", "ended"]
+    launcher = subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, start_new_session=True)
+    with launcher:
         assert launcher.stdout
         pid = int(launcher.stdout.readline())
         time.sleep(delay)
-        os.kill(-launcher.pid if whole_group else pid, signal.SIGKILL)
+        if whole_group:
+            os.killpg(launcher.pid, signal.SIGKILL)
+        else:
+            os.kill(pid, signal.SIGKILL)
         launcher.stdout.read()
     spans = itttrace.load(folder / "result").table("spans")
     recorded = spans["name"][~spans["truncated"]].value_counts()
     ended = memoryview((folder / "ended").read_bytes()).cast("q")
-    return sum(ended), sum(max(ended[n] - recorded.get(f"thread {n}", 0), 0) for n in range(THREADS))
+    missing = 0
+    for thread, count in enumerate(ended):
+        missing += max(count - recorded.get(f"thread {thread}", 0), 0)
+    return sum(ended), missing
 
 
 def main() -> int:
@@ -74,11 +73,15 @@ def main() -> int:
     if args.count:
         count_tasks(args.count)
         return 0
-    moments, ended, lost = random.Random(0), 0, 0
+    moments = random.Random(0)
+    ended = 0
+    lost = 0
     for run in range(args.runs):
+        delay = moments.uniform(0, LONGEST_DELAY_S)
         with tempfile.TemporaryDirectory() as folder:
-            finished, missing = one_run(Path(folder), moments.uniform(0, 0.1), whole_group=run % 2 == 1)
-        ended, lost = ended + finished, lost + missing
+            finished, missing = one_run(Path(folder), delay, whole_group=run % 2 == 1)
+        ended += finished
+        lost += missing
     print(f"{args.runs} runs, {ended:,} tasks had ended, {lost:,} lost")
     return int(lost > 0 or not ended)
 

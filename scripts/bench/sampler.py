@@ -1,6 +1,7 @@
 """The sampler's share of one core at the default pace, against a simulated laptop's sysfs.
 
-Ends with status 1 if any case reaches 1%. Reading real RAPL registers costs more than reading these files.
+Ends with status 1 if any case reaches 1%. Reading real RAPL registers costs more than reading
+these files.
 """
 
 import argparse
@@ -14,12 +15,20 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from itttrace.monitor.sampler import DEFAULT_INTERVAL_S, Sampler
 
+
+class Case(NamedTuple):
+    threads: int = 1  # of the program
+    children: int = 0
+    bystanders: int = 0  # other processes on the machine
+
+
 LIMIT = 0.01
-# Threads and child processes of the program, and other processes on the machine.
-CASES = [(1, 0, 0), (500, 0, 0), (1, 50, 0), (1, 0, 2000)]
+CASES = [Case(), Case(threads=500), Case(children=50), Case(bystanders=2000)]
+RAPL_ZONES = {"0": "package-0", "0:0": "core", "0:1": "uncore", "0:2": "dram", "1": "psys"}
 PROGRAM = """
 import subprocess, sys, threading, time
 threads, children = map(int, sys.argv[1:])
@@ -32,12 +41,18 @@ time.sleep(3600)
 
 
 def laptop(root: Path) -> None:
-    files = {"class/power_supply/BAT0/status": "Discharging", "class/power_supply/BAT0/power_now": 9_000_000}
-    for zone, name in {"0": "package-0", "0:0": "core", "0:1": "uncore", "0:2": "dram", "1": "psys"}.items():
-        files |= {f"class/powercap/intel-rapl:{zone}/name": name, f"class/powercap/intel-rapl:{zone}/energy_uj": 10**11}
-    for name in ("npu_busy_time_us", "npu_memory_utilization"):
-        files[f"bus/pci/drivers/intel_vpu/0000:00:0b.0/{name}"] = 0
-    files |= {"fs/cgroup/cpu.max": "200000 100000", "fs/cgroup/cpu.stat": "throttled_usec 0"}
+    npu = "bus/pci/drivers/intel_vpu/0000:00:0b.0"
+    files = {
+        "class/power_supply/BAT0/status": "Discharging",
+        "class/power_supply/BAT0/power_now": 9_000_000,
+        f"{npu}/npu_busy_time_us": 0,
+        f"{npu}/npu_memory_utilization": 0,
+        "fs/cgroup/cpu.max": "200000 100000",
+        "fs/cgroup/cpu.stat": "throttled_usec 0",
+    }
+    for zone, name in RAPL_ZONES.items():
+        files[f"class/powercap/intel-rapl:{zone}/name"] = name
+        files[f"class/powercap/intel-rapl:{zone}/energy_uj"] = 10**11
     for name, content in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(f"{content}\n")
@@ -55,35 +70,42 @@ def program(threads: int, children: int) -> Iterator[subprocess.Popen]:
 
 def measure(path: Path, pid: int, seconds: float) -> tuple[float, list[dict]]:
     """This process does nothing else meanwhile, so its CPU time is the sampler's."""
-    cpu, wall = time.process_time(), time.monotonic()
+    cpu = time.process_time()
+    wall = time.monotonic()
     sampler = Sampler(path, time.monotonic_ns(), DEFAULT_INTERVAL_S)
     sampler.start(pid)
     time.sleep(seconds)
     sampler.stop()
     share = (time.process_time() - cpu) / (time.monotonic() - wall)
-    return share, [record for record in map(json.loads, path.read_text().splitlines()) if "time_ns" in record]
+    records = map(json.loads, path.read_text().splitlines())
+    return share, [record for record in records if "time_ns" in record]
+
+
+def run_case(case: Case, seconds: float) -> float:
+    """Print its row, and return the sampler's share of a core."""
+    with tempfile.TemporaryDirectory() as folder, program(1, case.bystanders) as crowd:
+        os.environ["ITTTRACE_SYSFS"] = folder
+        laptop(Path(folder))
+        crowd.stdout.readline()
+        with program(case.threads, case.children) as traced:
+            traced.stdout.readline()
+            share, samples = measure(Path(folder, "samples.jsonl"), traced.pid, seconds)
+    trees = [sample["processes"] for sample in samples if "processes" in sample]
+    setting = f"{case.threads:7}  {case.children:8}  {case.bystanders:10}"
+    rates = f"{len(samples) / seconds:9.1f}  {len(trees) / seconds:13.1f}"
+    print(f"{setting}  {rates}  {len(trees[-1]):14}  {share:15.2%}")
+    return share
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=20, help="for each case, the sampler's start included")
+    add = parser.add_argument
+    add("--seconds", type=float, default=20, help="for each case, the sampler's start included")
     seconds = parser.parse_args().seconds
-    print("threads  children  bystanders  samples/s  of the tree/s  processes seen  share of a core")
-    worst = 0.0
-    for threads, children, bystanders in CASES:
-        with tempfile.TemporaryDirectory() as folder, program(1, bystanders) as crowd:
-            os.environ["ITTTRACE_SYSFS"] = folder
-            laptop(Path(folder))
-            crowd.stdout.readline()
-            with program(threads, children) as traced:
-                traced.stdout.readline()
-                share, samples = measure(Path(folder, "samples.jsonl"), traced.pid, seconds)
-        trees = [sample["processes"] for sample in samples if "processes" in sample]
-        print(
-            f"{threads:7}  {children:8}  {bystanders:10}  {len(samples) / seconds:9.1f}  {len(trees) / seconds:13.1f}"
-            f"  {len(trees[-1]):14}  {share:15.2%}"
-        )
-        worst = max(worst, share)
+    print(
+        "threads  children  bystanders  samples/s  of the tree/s  processes seen  share of a core"
+    )
+    worst = max(run_case(case, seconds) for case in CASES)
     return int(worst >= LIMIT)
 
 

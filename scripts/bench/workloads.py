@@ -1,6 +1,7 @@
 """The inference loops that the benchmarks trace: `workloads.py NAME [--calls N] [--counters]`.
 
-Without --calls, it runs a short block for each line on stdin, and answers with the mean nanoseconds of a call.
+Without --calls, it runs a short block for each line on stdin, and answers with the mean
+nanoseconds of a call.
 """
 
 import argparse
@@ -32,35 +33,45 @@ def tiny() -> ov.Model:
     return ov.Model([x], [data], "tiny")
 
 
-def prepare(name: str, config: dict[str, str]) -> tuple[ov.InferRequest, Callable[[int], object]]:
-    """A request, and the inputs for the nth call of a block."""
+def next_token(step: int) -> dict[str, np.ndarray]:
+    one = np.ones((1, 1), np.int64)
+    return {
+        "input_ids": one,
+        "attention_mask": np.ones((1, step + 1), np.int64),
+        "position_ids": one * step,
+        "beam_idx": np.zeros(1, np.int32),
+    }
+
+
+def prepare(name: str, config: dict[str, str]) -> tuple[ov.CompiledModel, Callable[[int], object]]:
+    """The model, and its inputs for the nth call of a block."""
     core = ov.Core()
     if name == "smollm2":
-        one = np.ones((1, 1), np.int64)
-        return core.compile_model(SMOLLM2, "CPU", config).create_infer_request(), lambda step: {
-            "input_ids": one,
-            "attention_mask": np.ones((1, step + 1), np.int64),
-            "position_ids": one * step,
-            "beam_idx": np.zeros(1, np.int32),
-        }
+        return core.compile_model(SMOLLM2, "CPU", config), next_token
     if name == "minilm":
         from huggingface_hub import hf_hub_download
 
-        model, inputs = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), [np.ones((1, 128), np.int64)] * 3
+        model = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+        inputs = [np.ones((1, 128), np.int64)] * 3
     else:
         model = tiny() if name == "tiny" else googlenet()
         inputs = [np.ones(list(model.input().shape), np.float32)]
-    alone = {"INFERENCE_NUM_THREADS": "1", "SNIPPETS_MODE": "DISABLE"} if name == "tiny" else {}  # Snippets would fuse
-    return core.compile_model(model, "CPU", {**config, **alone}).create_infer_request(), lambda step: inputs
+    if name == "tiny":  # Snippets would fuse its layers
+        config = {**config, "INFERENCE_NUM_THREADS": "1", "SNIPPETS_MODE": "DISABLE"}
+    return core.compile_model(model, "CPU", config), lambda step: inputs
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", choices=BLOCK_CALLS)
     parser.add_argument("--calls", type=int)
-    parser.add_argument("--counters", action="store_true", help="read profiling_info after each call")
+    parser.add_argument(
+        "--counters", action="store_true", help="read profiling_info after each call"
+    )
     args = parser.parse_args()
-    request, inputs = prepare(args.name, {"PERF_COUNT": "YES"} if args.counters else {})
+    config = {"PERF_COUNT": "YES"} if args.counters else {}
+    compiled, inputs = prepare(args.name, config)
+    request = compiled.create_infer_request()
 
     def block(calls: int) -> float:
         request.reset_state()
@@ -72,8 +83,11 @@ def main() -> None:
                 _ = request.profiling_info
         return (time.perf_counter_ns() - start) / calls
 
-    print(block(args.calls or BLOCK_CALLS[args.name]), flush=True)
-    for _ in () if args.calls else sys.stdin:
+    if args.calls:
+        print(block(args.calls), flush=True)
+        return
+    print(block(BLOCK_CALLS[args.name]), flush=True)
+    for _ in sys.stdin:
         print(block(BLOCK_CALLS[args.name]), flush=True)
 
 

@@ -1,4 +1,7 @@
-"""An ordinary OpenVINO script, which knows nothing of itttrace: GoogLeNet with random weights, or a model file."""
+"""An ordinary OpenVINO script, which knows nothing of itttrace.
+
+It runs GoogLeNet with random weights, or a model file.
+"""
 
 from __future__ import annotations
 
@@ -29,12 +32,14 @@ random = np.random.default_rng(0)
 
 
 def weights(*shape: int) -> np.ndarray:
-    return random.standard_normal(shape, np.float32) * np.float32(np.prod(shape[1:]) ** -0.5)
+    scale = np.float32(np.prod(shape[1:]) ** -0.5)
+    return random.standard_normal(shape, np.float32) * scale
 
 
 def conv(x: ov.Node, name: str, channels: int, kernel: int, stride: int = 1) -> ov.Node:
     pad = [kernel // 2] * 2
-    x = ops.convolution(x, weights(channels, x.shape[1], kernel, kernel), [stride] * 2, pad, pad, [1, 1], name=name)
+    filters = weights(channels, x.shape[1], kernel, kernel)
+    x = ops.convolution(x, filters, [stride] * 2, pad, pad, [1, 1], name=name)
     x = ops.add(x, weights(1, channels, 1, 1), name=f"{name}/bias")
     return ops.relu(x, name=f"{name}/relu")
 
@@ -61,8 +66,12 @@ def inception(x: ov.Node, name: str, channels: tuple[int, ...]) -> ov.Node:
 
 def googlenet() -> ov.Model:
     data = ops.parameter([1, 3, 224, 224], np.float32, name="data")
-    x = norm(pool(conv(data, "conv1/7x7_s2", 64, 7, stride=2), "pool1/3x3_s2", 2), "pool1/norm1")
-    x = norm(conv(conv(x, "conv2/3x3_reduce", 64, 1), "conv2/3x3", 192, 3), "conv2/norm2")
+    x = conv(data, "conv1/7x7_s2", 64, 7, stride=2)
+    x = pool(x, "pool1/3x3_s2", 2)
+    x = norm(x, "pool1/norm1")
+    x = conv(x, "conv2/3x3_reduce", 64, 1)
+    x = conv(x, "conv2/3x3", 192, 3)
+    x = norm(x, "conv2/norm2")
     for stage, modules in INCEPTION.items():
         x = pool(x, f"pool{stage - 1}/3x3_s2", 2)
         for letter, channels in modules.items():
@@ -74,6 +83,10 @@ def googlenet() -> ov.Model:
     return ov.Model([ops.softmax(x, 1, name="prob")], [data], "googlenet")
 
 
+def random_input(port: ov.ConstOutput) -> np.ndarray:
+    return random.random(list(port.shape)).astype(port.element_type.to_dtype())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", nargs="?", help="a model file with static input shapes")
@@ -82,8 +95,9 @@ def main() -> None:
     args = parser.parse_args()
 
     core = ov.Core()
-    compiled = core.compile_model(core.read_model(args.model) if args.model else googlenet(), args.device)
-    inputs = [random.random(list(port.shape)).astype(port.element_type.to_dtype()) for port in compiled.inputs]
+    model = core.read_model(args.model) if args.model else googlenet()
+    compiled = core.compile_model(model, args.device)
+    inputs = [random_input(port) for port in compiled.inputs]
     for _ in range(args.runs):
         scores = compiled(inputs)[0]
     print(f"{args.runs} inferences, top class {scores.argmax()}")
