@@ -1,24 +1,31 @@
-"""The face of a trace in the Python API."""
+"""The one door to a run's tables, summary, plots, report and exports.
+
+Each method imports what it needs when it is called: matplotlib alone takes longer than a summary.
+"""
 
 from __future__ import annotations
 
 import importlib
+import importlib.util
 import inspect
-from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import pandas as pd
 
-from itttrace.analysis import TABLES
-from itttrace.errors import Error
+from itttrace.analysis import Analysis
+from itttrace.render.progress import progress
+from itttrace.tables import TABLES
+from itttrace.tables.table import Table
 from itttrace.trace import Trace
 
 
 class Result:
-    """A run, as `itttrace.load` returns it."""
+    """A run, as `itttrace.load` returns it. docs/python.md describes its methods."""
 
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
+        self._analysis = Analysis(trace)
 
     def __repr__(self) -> str:
         return f"<{self._trace.run.source} {str(self._trace.run.path)!r}>"
@@ -26,24 +33,30 @@ class Result:
     @property
     def notices(self) -> list[str]:
         """What is missing from the data, or doubtful."""
-        from itttrace.analysis.notices import notices
-
-        return list(notices(self._trace))
+        return list(self._analysis.notices)
 
     def table(self, name: str, /, **options: Any) -> pd.DataFrame:
-        """The table of that name. docs/tables.md lists the tables, their columns and their options."""
-        accepted = self._options(name)
-        if unknown := sorted(options.keys() - set(accepted)):
-            raise Error(f"the table {name} has no option {unknown[0]!r}: it takes {', '.join(accepted) or 'none'}")
-        return _analysis(name)(self._trace, **options).copy()
+        """docs/tables.md lists the tables, their columns and their options."""
+        return self._table(name, **options).frame.copy()
 
-    def _options(self, name: str) -> list[str]:
-        return list(inspect.signature(_analysis(name)).parameters)[1:]
+    def _table(self, name: str, /, **options: Any) -> Table:
+        """With its notes and brief columns, for the command line."""
+        if name in TABLES.names and not importlib.util.find_spec(f"itttrace.tables.{name}"):
+            return self._table_not_yet_moved(name, options)
+        return TABLES.build(name, self._analysis, **options)
 
+    def _progress(self, activity: str) -> AbstractContextManager[None]:
+        return progress(activity, self._trace)
 
-def _analysis(name: str) -> Callable[..., pd.DataFrame]:
-    if name not in TABLES:
-        raise Error(f"there is no table {name!r}: choose from {', '.join(TABLES)}")
-    module, _, function = TABLES[name].partition(":")
-    analyse: Callable[..., pd.DataFrame] = getattr(importlib.import_module(f"itttrace.analysis.{module}"), function)
-    return analyse
+    def _table_not_yet_moved(self, name: str, options: dict[str, Any]) -> Table:
+        from itttrace import old_analysis
+        from itttrace.registry import UnknownOption
+
+        module, _, function = old_analysis.TABLES[name].partition(":")
+        build = getattr(importlib.import_module(f"itttrace.old_analysis.{module}"), function)
+        accepted = list(inspect.signature(build).parameters)[1:]
+        for option in options.keys() - set(accepted):
+            raise UnknownOption(f"the table {name}", option, accepted)
+        frame = build(self._trace, **options)
+        attrs = frame.attrs
+        return Table(frame, attrs.get("brief"), attrs.get("notes", ()), attrs.get("prose", ()))

@@ -3,10 +3,22 @@
 PROBE_DOMAIN = "itttrace"  # its tasks are named "ACTION MODEL #SITE"; SITE is a key into the facts files
 ATTACH = "attach"  # the probe's first task in a process, named "attach #TOKEN"; TOKEN names its facts file
 
+# The actions of the probe's tasks. OpenVINO's own phases are given the same names.
+READING = ("read", "convert")
+COMPILING = ("compile", "import")
+SETUP = (*READING, *COMPILING)
+CALLING = ("infer", "submit")  # a blocking call, and the start of an asynchronous one
+OWN = "own"
+OWN_WORK = (OWN, ATTACH)  # counted in no stage
+
+INFERRING = ("first_infer", "infer")
+STAGES = (*SETUP, *INFERRING, "callback")
+
 # A CPU layer is a task "Type::execute" around a task with the layer's name (2026.0 on).
 LAYER_TYPE_DOMAIN = "ov::op::cpu::exec"
 LAYER_DOMAIN = "ov::op::cpu::details"
 TYPE_ONLY_DOMAIN = "ov::Op::exec"  # 2025.4: the type and no name
+LAYER_DOMAINS = (LAYER_DOMAIN, TYPE_ONLY_DOMAIN)  # whose tasks each time one run of a layer
 GPU_ENQUEUE_DOMAIN = "ov::op::gpu"  # the host's enqueue, not the kernel: never a layer's time
 GENERIC_TYPE = "Node"  # as in "Node::execute": the true type is only in the runtime graph
 
@@ -48,6 +60,10 @@ class ProbeTask:
 def is_runtime(domain: str) -> bool:
     """Whether a domain is OpenVINO's own or that of a library inside it, as opposed to the user's."""
     return domain == "ov" or domain.startswith(("ov::", "dnnl::")) or domain in TBB_DOMAINS
+
+
+def is_users(domain: str) -> bool:
+    return domain != PROBE_DOMAIN and not is_runtime(domain)
 
 
 def is_execution(domain: str, name: str) -> bool:

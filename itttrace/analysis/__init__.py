@@ -1,25 +1,87 @@
-"""Pure functions from a Trace to a table. A table may carry `attrs["notes"]`: sentences to show beside it."""
+"""What the events mean. `Analysis` works each thing out once, when it is first asked for."""
 
-# Table name: module and function. Keyword arguments of the function are the table's options.
-TABLES = {
-    "spans": "spans:spans",
-    "stages": "stages:stages",
-    "inferences": "inferences:inferences",
-    "layers": "layers:layers",
-    "hotspots": "spans:hotspots",
-    "budget": "budget:budget",
-    "models": "models:models",
-    "tokens": "tokens:tokens",
-    "metadata": "spans:metadata",
-    "functions": "functions:functions",
-    "stacks": "functions:stacks",
-    "ops": "ops:ops",
-    "totals": "ops:totals",
-    "placement": "placement:placement",
-    "scaling": "scaling:scaling",
-    "counters": "counters:counters",
-    "energy": "energy:energy",
-    "memory": "memory:memory",
-    "findings": "findings:findings",
-    "outliers": "outliers:outliers",
-}
+from __future__ import annotations
+
+from functools import cached_property
+
+import pandas as pd
+
+from itttrace.analysis.calls import measures
+from itttrace.analysis.calls.attribution import Attribution, attribute
+from itttrace.analysis.calls.shapes import known_shapes
+from itttrace.analysis.calls.stages import stage_spans
+from itttrace.analysis.layers.events import LayerEvents
+from itttrace.analysis.layers.supplied import with_supplied_graph
+from itttrace.analysis.layers.timings import timings, typed_keys
+from itttrace.analysis.notices import notices
+from itttrace.trace import Trace
+from itttrace.trace.facts import Model, Shapes
+
+
+class Analysis:
+    """The only cache between a trace and its tables.
+
+    The folders beside this file hold functions of their arguments alone, and know nothing of this
+    class. What it gives is shared: a caller that wants to change a frame makes a new one.
+    """
+
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+
+    @cached_property
+    def attribution(self) -> Attribution:
+        return attribute(self.trace)
+
+    @property
+    def calls(self) -> pd.DataFrame:
+        """A row for each inference. `Attribution` lists the columns."""
+        return self.attribution.calls
+
+    @cached_property
+    def steady_calls(self) -> pd.DataFrame:
+        return measures.steady(self.calls)
+
+    @cached_property
+    def stage_spans(self) -> pd.DataFrame:
+        return stage_spans(self.attribution)
+
+    @cached_property
+    def shapes(self) -> dict[str, Shapes]:
+        return known_shapes(self.trace.facts)
+
+    @cached_property
+    def models(self) -> dict[str, Model]:
+        """By label, in the order of their compilation."""
+        supplied = self.trace.facts.supplied
+        if supplied is None:
+            return self.attribution.models
+        return with_supplied_graph(self.attribution.models, supplied, self.layer_events.keys)
+
+    @cached_property
+    def busiest_models(self) -> list[str]:
+        """Every label, the main model first. Those without calls go by their time in layers."""
+        called = measures.busiest_first(self.calls)
+        if len(called) == len(self.models):
+            return called
+        layer_ns = self.layers.groupby("model")["self_ns"].sum()
+        uncalled = self.models.keys() - set(called)
+        others = [label for label in self.models if label in uncalled]
+        return called + sorted(others, key=lambda label: -layer_ns.get(label, 0))
+
+    @cached_property
+    def layer_events(self) -> LayerEvents:
+        return LayerEvents(self.trace, self.attribution)
+
+    @cached_property
+    def layer_keys(self) -> pd.DataFrame:
+        """What the number of a layer in `layer_events.runs()` stands for."""
+        return typed_keys(self.layer_events, self.models)
+
+    @cached_property
+    def layers(self) -> pd.DataFrame:
+        """A row for each executed layer, without its cost. `timings` lists the columns."""
+        return timings(self.models, self.calls, self.layer_events)
+
+    @cached_property
+    def notices(self) -> list[str]:
+        return notices(self.trace, self.attribution)

@@ -44,7 +44,7 @@ def main(argv: list[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (Error, OSError) as error:
-        from itttrace.render.names import printable
+        from itttrace.names import printable
 
         print(f"itttrace: {printable(str(error))}", file=sys.stderr)
         return 2

@@ -7,16 +7,17 @@ import math
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 import itttrace
 from itttrace import layout
 from itttrace.errors import Error
+from itttrace.names import printable
+from itttrace.registry import UnknownOption
 from itttrace.render.files import replacing
-from itttrace.render.names import printable
 from itttrace.render.progress import progress
 
 if TYPE_CHECKING:
@@ -41,6 +42,21 @@ def load(args: argparse.Namespace) -> Result:
     spare(args.output, args.result, args.model, args.power_log)
     with progress("Reading"):
         return itttrace.load(args.result, **{name: getattr(args, name) for name in additions})
+
+
+def chosen_options(args: argparse.Namespace, flags: Mapping[str, str]) -> dict[str, Any]:
+    """The options whose flags were given. `flags` has the flag of each option."""
+    values = {option: getattr(args, flag.removeprefix("--")) for option, flag in flags.items()}
+    return {option: value for option, value in values.items() if value is not None}
+
+
+@contextmanager
+def as_flags(flags: Mapping[str, str]) -> Iterator[None]:
+    """Refuse an option by the name of its flag."""
+    try:
+        yield
+    except UnknownOption as error:
+        raise Error(f"{error.subject} does not take {flags[error.option]}") from None
 
 
 def spare(output: Path | None, *inputs: str | Path | None) -> None:

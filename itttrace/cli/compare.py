@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from itttrace.analysis.comparison import compare, gate, noise
+    from itttrace.old_analysis.comparison import compare, gate, noise
     from itttrace.render import comparison
     from itttrace.render.progress import progress
 

@@ -8,7 +8,7 @@ from itttrace import units
 from itttrace.cli.run import add_python, interpreter
 from itttrace.doctor.check import Check
 from itttrace.doctor.checks import examine
-from itttrace.render.names import printable
+from itttrace.names import printable
 
 VERDICT_WIDTH = 8
 

@@ -29,10 +29,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from itttrace.analysis.ops import ops, totals
-    from itttrace.analysis.placement import notices, placement
     from itttrace.graph.model_files import nearest
-    from itttrace.render import tables
+    from itttrace.old_analysis.ops import ops, totals
+    from itttrace.old_analysis.placement import notices, placement
+    from itttrace.render import old_tables as tables
     from itttrace.sources import model_file
 
     form = arguments.output_format(args)

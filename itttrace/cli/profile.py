@@ -63,13 +63,13 @@ def main(args: argparse.Namespace) -> int:
 
 def _report(trace: Trace, args: argparse.Namespace) -> None:
     from itttrace import units
-    from itttrace.analysis import placement
-    from itttrace.analysis.inferences import inferences
-    from itttrace.analysis.layers import layers
-    from itttrace.analysis.notices import notices
-    from itttrace.analysis.scaling import scaling
-    from itttrace.render import tables
-    from itttrace.render.names import printable
+    from itttrace.names import printable
+    from itttrace.old_analysis import placement
+    from itttrace.old_analysis.inferences import inferences
+    from itttrace.old_analysis.layers import layers
+    from itttrace.old_analysis.notices import notices
+    from itttrace.old_analysis.scaling import scaling
+    from itttrace.render import old_tables as tables
 
     calls, table = inferences(trace), layers(trace)
     table["MFLOPs"] = ((table["flops"] + table["iops"]) / 1e6).astype(float)

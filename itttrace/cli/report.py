@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
-from itttrace.analysis import TABLES
 from itttrace.cli import arguments
 from itttrace.errors import Error
 from itttrace.render.progress import progress
+from itttrace.tables import TABLES
 
 if TYPE_CHECKING:
     from itttrace.trace import Trace
@@ -19,7 +19,7 @@ OPTIONS = {"by": "--by", "model": "--of", "name": "--name", "start_ns": "--since
 
 def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_result(parser)
-    parser.add_argument("--table", choices=TABLES, metavar="NAME", help=f"one of {', '.join(TABLES)}")
+    parser.add_argument("--table", choices=TABLES.names, metavar="NAME", help=f"one of {', '.join(TABLES.names)}")
     arguments.add_output(parser, FORMATS)
     add = parser.add_argument_group("shaping a table").add_argument
     add("--by", metavar="KEY", help="split or group the rows: shape, phase, type, module, ...")
@@ -41,20 +41,19 @@ def main(args: argparse.Namespace) -> int:
     if name is None:
         _whole(result._trace, form, args)
         return 0
-    from itttrace.render import tables
+    from itttrace.render.text import tables
 
-    if refused := [flag for option, flag in OPTIONS.items() if option in options.keys() - result._options(name)]:
-        raise Error(f"the table {name} does not take {refused[0]}")
-    with progress("Analysing", result._trace):
-        table, notices = result.table(name, **options), result.notices
+    with result._progress("Analysing"), arguments.as_flags(OPTIONS):
+        table = result._table(name, **options)
+        notices = result.notices
     with arguments.output(args) as file:
         tables.write(table, form, file, args.top, args.unit)
-    arguments.warn([*(table.attrs.get("notes", ()) if form in ("csv", "json") else ()), *notices])
+    arguments.warn([*(table.notes if form in ("csv", "json") else ()), *notices])
     return 0
 
 
 def _whole(trace: Trace, form: str, args: argparse.Namespace) -> None:
-    from itttrace.render import summary
+    from itttrace.render import old_summary as summary
 
     if form == "html":
         from itttrace.render import html

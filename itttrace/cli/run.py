@@ -85,7 +85,7 @@ def _summarise(directory: str, quiet: bool) -> None:
             print(f"itttrace: {layout.NO_ITTAPI_NOTICE}", file=sys.stderr)
         return
     from itttrace import sources
-    from itttrace.render import summary
+    from itttrace.render import old_summary as summary
     from itttrace.render.progress import progress
 
     with progress("Analysing"):

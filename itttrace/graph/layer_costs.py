@@ -8,7 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itttrace.graph import Count, Graph, Op, Sizes, Tensor, bits, byte_size, costs, is_float, is_static
+from itttrace.graph import (
+    Count,
+    Graph,
+    Op,
+    Sizes,
+    Tensor,
+    bits,
+    byte_size,
+    costs,
+    is_float,
+    is_static,
+)
 from itttrace.graph.fates import COPYING, Fates
 from itttrace.graph.formulas import PRODUCTS
 from itttrace.graph.weights import roles, stored

@@ -9,11 +9,11 @@ import pandas as pd
 from rich.text import Text
 
 from itttrace import units
-from itttrace.analysis.comparison import COLUMNS, SPREAD, Comparison
-from itttrace.analysis.comparison.noise import FASTER, SLOWER
-from itttrace.render import tables
-from itttrace.render.names import for_markdown, printable
-from itttrace.render.summary import Section
+from itttrace.names import for_markdown, printable
+from itttrace.old_analysis.comparison import COLUMNS, SPREAD, Comparison
+from itttrace.old_analysis.comparison.noise import FASTER, SLOWER
+from itttrace.render import old_tables as tables
+from itttrace.render.old_summary import Section
 
 TOP = 10
 TIMES = ["base_ns", "new_ns", "delta_ns", "change"]

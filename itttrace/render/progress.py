@@ -4,39 +4,71 @@ from __future__ import annotations
 
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from rich.progress import Progress
+
     from itttrace.trace import Trace
-    from itttrace.trace.spans import Mask, Spans, SpanSource
 
 PATIENCE_S = 0.5  # work that is done sooner shows nothing
 
 
 @contextmanager
 def progress(activity: str, trace: Trace | None = None) -> Iterator[None]:
-    """A line on stderr, erased when the block ends. With a trace, its bar follows each pass through the spans.
+    """A line on stderr, erased when the block ends. Print nothing to the terminal inside it.
 
-    Print nothing to the terminal inside the block.
+    With a trace, its bar follows each pass through the spans.
     """
     if not sys.stderr.isatty():
         yield
         return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+    display = _display(activity)
+    with _following(display, trace), _shown_if_slow(display):
+        yield
 
-    console = Console(stderr=True)
-    columns = TextColumn(activity, markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    display = Progress(*columns, console=console, transient=True, redirect_stdout=False)
-    task, timer = display.add_task(activity, total=None), threading.Timer(PATIENCE_S, display.start)
-    source = trace and trace.source
-    if trace and source:
-        total = trace.run.span_count + 1  # never reached: the work goes on after a pass
-        trace.source = _Counted(source, lambda done: display.update(task, total=total, completed=min(done, total - 1)))
-    if console.is_interactive:
+
+def _display(activity: str) -> Progress:
+    from rich import progress as bars
+    from rich.console import Console
+
+    return bars.Progress(
+        bars.TextColumn(activity, markup=False),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+
+
+@contextmanager
+def _following(display: Progress, trace: Trace | None) -> Iterator[None]:
+    task = display.add_task("", total=None)
+    if trace is None:
+        yield
+        return
+    spans = trace.run.span_count
+
+    def show(done: int) -> None:
+        # The total is never reached: the work goes on after a pass.
+        display.update(task, total=spans + 1, completed=min(done, spans))
+
+    before = trace.on_progress
+    trace.on_progress = show
+    try:
+        yield
+    finally:
+        trace.on_progress = before
+
+
+@contextmanager
+def _shown_if_slow(display: Progress) -> Iterator[None]:
+    timer = threading.Timer(PATIENCE_S, display.start)
+    if display.console.is_interactive:
         timer.start()
     try:
         yield
@@ -46,17 +78,3 @@ def progress(activity: str, trace: Trace | None = None) -> Iterator[None]:
             timer.join()
         if display.live.is_started:
             display.stop()
-        if trace and source:
-            trace.source = source
-
-
-@dataclass
-class _Counted:
-    source: SpanSource
-    report: Callable[[int], None]
-
-    def chunks(self, wanted: Mask | None) -> Iterator[Spans]:
-        done = 0
-        for spans in self.source.chunks(wanted):
-            yield spans
-            self.report(done := done + len(spans))

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from itttrace.trace.facts import Facts
 from itttrace.trace.samples import Profile
-from itttrace.trace.spans import Label, Mask, Spans, SpanSource, SpanTable
+from itttrace.trace.spans import Label, Mask, Spans, SpanSource, SpanTable, Thread
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ class Run:
     """The circumstances of a run. Whatever the input does not say stays empty."""
 
     path: Path
-    source: str  # the kind of input, in words: "itttrace result", "VTune result", "Chrome trace"
+    source: str  # the kind of input, in words: OWN_RESULT, "VTune result", "Chrome trace"
     command: list[str] = field(default_factory=list)
     start_unix_ns: int | None = None  # the wall clock at time 0
     duration_ns: int | None = None
@@ -74,21 +74,36 @@ class Trace:
     labels: list[Label] = field(default_factory=list)
     source: SpanSource = field(default_factory=SpanTable)
     processes: dict[int, str] = field(default_factory=dict)  # pid: name
-    threads: dict[tuple[int, int], str] = field(default_factory=dict)  # (pid, tid): name
-    paused: list[tuple[int, int]] = field(default_factory=list)  # (start, end) of what was not recorded
+    threads: dict[Thread, str] = field(default_factory=dict)  # with their names
+    # The start and end of each stretch that was not recorded.
+    paused: list[tuple[int, int]] = field(default_factory=list)
     counters: list[Series] = field(default_factory=list)
-    unavailable: dict[str, str] = field(default_factory=dict)  # counter: why there are no samples of it
-    untimed: dict[str, float] = field(default_factory=dict)  # counter: its figure for a whole log that has no times
-    idle: tuple[int, int] | None = None  # (start, end) of the idle baseline, before time 0
+    unavailable: dict[str, str] = field(default_factory=dict)  # counter: why it has no samples
+    # Counter: its figure for a whole log that has no times.
+    untimed: dict[str, float] = field(default_factory=dict)
+    idle: tuple[int, int] | None = None  # start and end of the idle baseline, before time 0
     metadata: Callable[[], Iterator[Metadata]] = lambda: iter(())
     facts: Facts = field(default_factory=Facts)
     profile: Profile = field(default_factory=Profile)
-    notices: list[str] = field(default_factory=list)  # what is missing or doubtful, as sentences for the user
+    # What the reader found missing or doubtful, as sentences for the user.
+    notices: list[str] = field(default_factory=list)
+    # Told how many spans the current pass has been through.
+    on_progress: Callable[[int], None] = lambda done: None
     memo: dict[object, Any] = field(default_factory=dict, repr=False)
 
     def spans(self, wanted: Mask | None = None) -> Iterator[Spans]:
-        """The spans in chunks: thread after thread, each in start order. `wanted` picks labels."""
-        return self.source.chunks(wanted)
+        """The spans in chunks, thread after thread and in start order. `wanted` picks labels."""
+        done = 0
+        for spans in self.source.chunks(wanted):
+            yield spans
+            done += len(spans)
+            self.on_progress(done)
+
+    def end_ns(self) -> int:
+        """The length of the run or, where the input does not give it, the end of the last span."""
+        if self.run.duration_ns:
+            return self.run.duration_ns
+        return max((int(spans.end.max()) for spans in self.spans()), default=0)
 
     def select(self, test: Callable[[Label], bool]) -> Mask:
         return np.fromiter(map(test, self.labels), np.bool_, len(self.labels))

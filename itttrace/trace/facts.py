@@ -46,7 +46,9 @@ class Model:
     device: str = ""  # as asked for: "AUTO", "HETERO:GPU,CPU"
     execution_devices: tuple[str, ...] = ()
     settings: dict[str, str] = field(default_factory=dict)
-    inputs: dict[str, str] = field(default_factory=dict)  # name: shape as compiled, such as "[?,128]"
+    inputs: dict[str, str] = field(
+        default_factory=dict
+    )  # name: shape as compiled, such as "[?,128]"
     cache_hit: bool | None = None
     first_call_ns: int | None = None
     runtime: dict[str, RuntimeLayer] = field(default_factory=dict)  # by name, in execution order
@@ -55,6 +57,11 @@ class Model:
     placement: dict[str, str] = field(default_factory=dict)  # operation: device, under HETERO
     counters: list[LayerCounter] = field(default_factory=list)
     counted: int | None = None  # inferences behind `counters`
+
+    @property
+    def is_split(self) -> bool:
+        """Whether a call passes through several compiled graphs, one for each device."""
+        return self.device.startswith("HETERO")
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
-from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+Thread = tuple[int, int]  # pid and tid
 
 CHUNK = 1 << 17  # spans; small enough for the columns of a chunk to stay in the CPU's cache
 
@@ -24,6 +25,11 @@ class Kind(IntEnum):
     FRAME = 3
     EVENT = 4
     MARKER = 5
+
+    @property
+    def nests(self) -> bool:
+        """Whether spans of this kind lie inside one another on their thread."""
+        return self in (Kind.TASK, Kind.REGION)
 
 
 class Label(NamedTuple):
@@ -48,11 +54,28 @@ class Spans:
         return len(self.label)
 
     def __getitem__(self, rows: slice | NDArray[Any]) -> Spans:
-        return Spans(self.pid, self.tid, self.label[rows], self.start[rows], self.end[rows], self.truncated[rows])
+        return Spans(
+            self.pid,
+            self.tid,
+            self.label[rows],
+            self.start[rows],
+            self.end[rows],
+            self.truncated[rows],
+        )
+
+    @property
+    def thread(self) -> Thread:
+        return self.pid, self.tid
 
     def then(self, later: Spans) -> Spans:
-        names = ("label", "start", "end", "truncated")
-        return Spans(self.pid, self.tid, *(np.append(getattr(self, name), getattr(later, name)) for name in names))
+        return Spans(
+            self.pid,
+            self.tid,
+            np.append(self.label, later.label),
+            np.append(self.start, later.start),
+            np.append(self.end, later.end),
+            np.append(self.truncated, later.truncated),
+        )
 
 
 @dataclass(frozen=True)
@@ -81,13 +104,21 @@ class SpanTable:
         end: ArrayLike = (),
         truncated: ArrayLike | None = None,
     ) -> None:
-        pids, tids, labels, starts, ends = (np.asarray(column, np.int64) for column in (pid, tid, label, start, end))
-        cut = np.zeros(len(labels), np.bool_) if truncated is None else np.asarray(truncated, np.bool_)
+        pids = np.asarray(pid, np.int64)
+        tids = np.asarray(tid, np.int64)
+        labels = np.asarray(label, np.int64)
+        starts = np.asarray(start, np.int64)
+        ends = np.asarray(end, np.int64)
+        cut = np.zeros(len(labels), np.bool_)
+        if truncated is not None:
+            cut = np.asarray(truncated, np.bool_)
+
+        self.threads: dict[Thread, Spans] = {}
+        if not len(labels):
+            return
         order = np.lexsort((-ends, starts, tids, pids))
-        changes = np.flatnonzero((np.diff(pids[order]) != 0) | (np.diff(tids[order]) != 0)) + 1
-        self.threads: dict[tuple[int, int], Spans] = {}
-        for first, last in pairwise([0, *changes, len(order)] if len(order) else []):
-            rows = order[first:last]
+        thread_changes = (np.diff(pids[order]) != 0) | (np.diff(tids[order]) != 0)
+        for rows in np.split(order, np.flatnonzero(thread_changes) + 1):
             thread = int(pids[rows[0]]), int(tids[rows[0]])
             self.threads[thread] = Spans(*thread, labels[rows], starts[rows], ends[rows], cut[rows])
 

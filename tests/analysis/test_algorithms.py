@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from itttrace.analysis.intervals import Intervals
-from itttrace.analysis.layers import module_path
-from itttrace.analysis.nesting import parents
-from itttrace.analysis.quantiles import Quantiles
-from itttrace.analysis.spans import spans
+from itttrace.old_analysis.intervals import Intervals
+from itttrace.old_analysis.layers import module_path
+from itttrace.old_analysis.nesting import parents
+from itttrace.old_analysis.quantiles import Quantiles
+from itttrace.old_analysis.spans import spans
 from itttrace.sources.events.pairing import pair
 from itttrace.trace import Run, Trace
 from itttrace.trace import spans as span_columns

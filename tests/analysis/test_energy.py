@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 import sysfs
 
-from itttrace.analysis import energy as module
-from itttrace.analysis.energy import energy, headline, power
+from itttrace.old_analysis import energy as module
+from itttrace.old_analysis.energy import energy, headline, power
 from itttrace.errors import Error, Unavailable
 from itttrace.trace import Run, Series, Trace
 from support import EXAMPLE, refusal, traced

@@ -11,7 +11,7 @@ import sysfs
 
 import itttrace
 from itttrace import sources
-from itttrace.analysis.findings import RULES, findings
+from itttrace.old_analysis.findings import RULES, findings
 from support import EXAMPLE, ROOT, cli, minilm, onnx_topology, traced
 
 needs_two_cores = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")

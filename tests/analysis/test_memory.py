@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from itttrace.analysis import memory as module
-from itttrace.analysis.memory import growth, headline, memory
+from itttrace.old_analysis import memory as module
+from itttrace.old_analysis.memory import growth, headline, memory
 from itttrace.errors import Unavailable
 from itttrace.trace import Run, Series, Trace
 from support import traced

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from itttrace.analysis.comparison.noise import RUN_NOISE, Sample, contrast
+from itttrace.old_analysis.comparison.noise import RUN_NOISE, Sample, contrast
 
 
 def run(random, calls=300, level=1.0):

@@ -8,8 +8,8 @@ from networks import conv, data, saved, table, weights
 
 import itttrace
 from itttrace import sources
-from itttrace.analysis.devices import is_fallback
-from itttrace.analysis.placement import notices, placement
+from itttrace.old_analysis.devices import is_fallback
+from itttrace.old_analysis.placement import notices, placement
 from itttrace.graph import model_files
 from itttrace.trace.facts import Model
 from support import EXAMPLE, PROGRAMS, cli, minilm, traced

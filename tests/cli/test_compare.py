@@ -14,7 +14,7 @@ from retiming import remove_interference, set_layer_times
 
 import itttrace
 from itttrace import sources
-from itttrace.analysis.comparison import COLUMNS, compare
+from itttrace.old_analysis.comparison import COLUMNS, compare
 from itttrace.cli.compare import TABLES
 from support import EXAMPLE, ITTTRACE, cli, fixture, minilm, refusal, shared, traced
 

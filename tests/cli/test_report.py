@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import itttrace
-from itttrace.render import tables
+from itttrace.render import old_tables as tables
 from support import cli, refusal
 
 CONTRACT = {

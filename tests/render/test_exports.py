@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from perfetto import perfetto
 
 import itttrace
-from itttrace.analysis.spans import spans
+from itttrace.old_analysis.spans import spans
 from itttrace.render.exports import chrome, folded, parquet
 from itttrace.render.exports.schema import COLUMNS
 from itttrace.trace import Run, Series, Trace

@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from itttrace.analysis.stages import STAGES
+from itttrace.old_analysis.stages import STAGES
 from itttrace.render.palette import stage_colour, type_colour
 
 # Linear RGB as seen with each kind of dichromacy: Machado, Oliveira and Fernandes (2009), at severity 1.

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import itttrace
-from itttrace.render import summary
+from itttrace.render import old_summary as summary
 from support import ROOT, refusal
 
 RECORDED = ROOT / "tests" / "results" / "format-1"  # of tests/programs/calls.py every_way

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import itttrace
-from itttrace.analysis.energy import energy
+from itttrace.old_analysis.energy import energy
 from itttrace.errors import Error
 from itttrace.sources import power
 from itttrace.trace import Run, Trace

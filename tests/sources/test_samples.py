@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from itttrace.analysis.counters import counters, throttling
+from itttrace.old_analysis.counters import counters, throttling
 from itttrace.errors import Error, Unavailable
 from itttrace.sources import samples
 from itttrace.trace import Run, Series, Trace

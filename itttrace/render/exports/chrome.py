@@ -11,11 +11,11 @@ from itertools import chain, count
 import numpy as np
 
 from itttrace import vocabulary
-from itttrace.analysis.attribution import UNKNOWN, attribution
-from itttrace.analysis.energy import power
-from itttrace.analysis.models import by_label
-from itttrace.analysis.shapes import spell
 from itttrace.errors import Unavailable
+from itttrace.old_analysis.attribution import UNKNOWN, attribution
+from itttrace.old_analysis.energy import power
+from itttrace.old_analysis.models import by_label
+from itttrace.old_analysis.shapes import spell
 from itttrace.trace import Series, Trace
 from itttrace.trace.counters import POWER
 from itttrace.trace.spans import CHUNK, Kind, Label

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from itttrace import vocabulary
-from itttrace.analysis.functions import functions, stacks
-from itttrace.analysis.layers import timings
-from itttrace.analysis.nesting import nested
 from itttrace.errors import Unavailable
-from itttrace.render.names import printable
+from itttrace.names import printable
+from itttrace.old_analysis.functions import functions, stacks
+from itttrace.old_analysis.layers import timings
+from itttrace.old_analysis.nesting import nested
 from itttrace.trace import Trace
 from itttrace.trace.spans import Kind, Label
 

@@ -15,8 +15,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from itttrace.analysis.nesting import nested
 from itttrace.errors import Error, Unavailable
+from itttrace.old_analysis.nesting import nested
 from itttrace.render.exports.schema import COLUMNS
 from itttrace.render.files import replacing
 from itttrace.trace import Trace

@@ -10,11 +10,11 @@ import jinja2
 from markupsafe import Markup
 
 from itttrace import units
-from itttrace.analysis.notices import notices
 from itttrace.errors import Error
-from itttrace.render import summary
+from itttrace.names import printable, shorten
+from itttrace.old_analysis.notices import notices
+from itttrace.render import old_summary as summary
 from itttrace.render.html import circumstances, graphs, grids, layers, samples, timeline, verdict
-from itttrace.render.names import printable, shorten
 from itttrace.trace import Trace
 
 # Name in report.html: its title, and what prepares it. That returns nothing where there is nothing to say, and raises

@@ -7,12 +7,12 @@ from datetime import datetime, timezone
 from typing import Any
 
 from itttrace import units
-from itttrace.analysis.attribution import attribution
-from itttrace.analysis.energy import energy
-from itttrace.analysis.layers import timings
-from itttrace.analysis.memory import memory
-from itttrace.analysis.models import by_label, models
-from itttrace.analysis.notices import overhead
+from itttrace.old_analysis.attribution import attribution
+from itttrace.old_analysis.energy import energy
+from itttrace.old_analysis.layers import timings
+from itttrace.old_analysis.memory import memory
+from itttrace.old_analysis.models import by_label, models
+from itttrace.old_analysis.notices import overhead
 from itttrace.render.html.grids import Grid, grid, text
 from itttrace.trace import Trace
 

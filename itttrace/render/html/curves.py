@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from itttrace.analysis.energy import power
-from itttrace.analysis.stages import stage_spans
 from itttrace.errors import Unavailable
+from itttrace.old_analysis.energy import power
+from itttrace.old_analysis.stages import stage_spans
 from itttrace.render.html.grids import text
 from itttrace.trace import Series, Trace, counters
 

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from itttrace import units
-from itttrace.analysis.layers import timings
-from itttrace.analysis.models import by_label
 from itttrace.errors import Unavailable
 from itttrace.graph.fates import constant_layers
+from itttrace.old_analysis.layers import timings
+from itttrace.old_analysis.models import by_label
 from itttrace.render.html.grids import text
 from itttrace.render.html.layers import operations, row_numbers
 from itttrace.render.html.layout import layout

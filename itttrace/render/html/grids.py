@@ -6,8 +6,8 @@ from typing import Any, TypedDict
 
 import pandas as pd
 
-from itttrace.render import tables
-from itttrace.render.names import printable, shorten
+from itttrace.names import printable, shorten
+from itttrace.render import old_tables as tables
 
 LONGEST = 1000  # characters of a cell: a C++ template's name can run to pages
 

@@ -9,16 +9,17 @@ from typing import Any
 import pandas as pd
 
 from itttrace import units
-from itttrace.analysis.attribution import attribution
-from itttrace.analysis.inferences import input_shapes
-from itttrace.analysis.layers import layers, module_path, timings
-from itttrace.analysis.models import by_label
-from itttrace.analysis.ops import ops
-from itttrace.analysis.placement import placement
 from itttrace.errors import Error, Unavailable
 from itttrace.graph.layer_costs import computed_in
 from itttrace.graph.shapes import spell
-from itttrace.render import palette, tables
+from itttrace.old_analysis.attribution import attribution
+from itttrace.old_analysis.inferences import input_shapes
+from itttrace.old_analysis.layers import layers, module_path, timings
+from itttrace.old_analysis.models import by_label
+from itttrace.old_analysis.ops import ops
+from itttrace.old_analysis.placement import placement
+from itttrace.render import old_tables as tables
+from itttrace.render import palette
 from itttrace.render.html.grids import Grid, grid, text
 from itttrace.render.html.verdict import Share
 from itttrace.trace import Trace, once

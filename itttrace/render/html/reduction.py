@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from itttrace.analysis.intervals import Intervals
+from itttrace.old_analysis.intervals import Intervals
 from itttrace.trace.spans import Ints, Spans
 
 Thread = tuple[int, int]

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from itttrace import vocabulary
-from itttrace.analysis.attribution import attribution
-from itttrace.analysis.functions import functions, stacks
-from itttrace.analysis.spans import hotspots
+from itttrace.names import shorten
+from itttrace.old_analysis.attribution import attribution
+from itttrace.old_analysis.functions import functions, stacks
+from itttrace.old_analysis.spans import hotspots
 from itttrace.render.html.grids import Grid, grid, text
-from itttrace.render.names import shorten
 from itttrace.trace import Trace
 
 MOST_ROWS = 2000

@@ -12,15 +12,15 @@ import numpy as np
 import pandas as pd
 
 from itttrace import units, vocabulary
-from itttrace.analysis.attribution import attribution
-from itttrace.analysis.intervals import Intervals
-from itttrace.analysis.layer_runs import layer_keys
-from itttrace.analysis.stages import STAGES, stage_spans
+from itttrace.names import printable, shorten
+from itttrace.old_analysis.attribution import attribution
+from itttrace.old_analysis.intervals import Intervals
+from itttrace.old_analysis.layer_runs import layer_keys
+from itttrace.old_analysis.stages import STAGES, stage_spans
 from itttrace.render import palette
 from itttrace.render.html.curves import curves
 from itttrace.render.html.layers import row_numbers
 from itttrace.render.html.reduction import Limits, Reduced, Window, reduce
-from itttrace.render.names import printable, shorten
 from itttrace.trace import Trace
 from itttrace.trace.spans import Ints, Label, Spans
 

@@ -9,19 +9,20 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from itttrace import units
-from itttrace.analysis import energy, memory
-from itttrace.analysis.attribution import attribution
-from itttrace.analysis.budget import PARTS, budget
-from itttrace.analysis.findings import findings
-from itttrace.analysis.functions import functions
-from itttrace.analysis.layers import timings
-from itttrace.analysis.outliers import outliers
-from itttrace.analysis.stages import stages
-from itttrace.analysis.tokens import tokens
 from itttrace.errors import Unavailable
-from itttrace.render import palette, tables
+from itttrace.names import shorten
+from itttrace.old_analysis import energy, memory
+from itttrace.old_analysis.attribution import attribution
+from itttrace.old_analysis.budget import PARTS, budget
+from itttrace.old_analysis.findings import findings
+from itttrace.old_analysis.functions import functions
+from itttrace.old_analysis.layers import timings
+from itttrace.old_analysis.outliers import outliers
+from itttrace.old_analysis.stages import stages
+from itttrace.old_analysis.tokens import tokens
+from itttrace.render import old_tables as tables
+from itttrace.render import palette
 from itttrace.render.html.grids import Grid, grid
-from itttrace.render.names import shorten
 from itttrace.trace import Trace, once
 
 NOTABLE = 0.2  # of a typical inference: a smaller excess is jitter, with no layer to blame

@@ -10,13 +10,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from itttrace import units
-from itttrace.analysis.comparison import compare
-from itttrace.analysis.selection import by_model
 from itttrace.errors import Unavailable
+from itttrace.old_analysis.comparison import compare
+from itttrace.old_analysis.selection import by_model
+from itttrace.render.old_summary import headline
 from itttrace.render.palette import GREY, stage_colour, type_colour
 from itttrace.render.plots import scales, style
 from itttrace.render.plots.layers import type_name
-from itttrace.render.summary import headline
 from itttrace.trace import Trace
 
 MOST_ROWS = 8  # of stages, and of types

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from itttrace.analysis.stages import STAGES, stage_spans
 from itttrace.errors import Unavailable
+from itttrace.old_analysis.stages import STAGES, stage_spans
 from itttrace.render.palette import stage_colour
 from itttrace.render.plots import style
 from itttrace.render.plots.bars import COLUMNS, Bars, Window, draw_lane

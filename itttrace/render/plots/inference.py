@@ -10,10 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from itttrace import units, vocabulary
-from itttrace.analysis.inferences import inferences
-from itttrace.analysis.layer_runs import layer_keys, layer_runs
-from itttrace.analysis.models import by_label
 from itttrace.errors import Error
+from itttrace.old_analysis.inferences import inferences
+from itttrace.old_analysis.layer_runs import layer_keys, layer_runs
+from itttrace.old_analysis.models import by_label
 from itttrace.render.palette import type_colour
 from itttrace.render.plots import scales, style
 from itttrace.render.plots.bars import MERGED, Bars, draw_lane

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from itttrace import units
-from itttrace.analysis.inferences import inferences, input_shapes
 from itttrace.errors import Unavailable
+from itttrace.old_analysis.inferences import inferences, input_shapes
 from itttrace.render import palette
 from itttrace.render.plots import scales, style
 from itttrace.render.plots.scaling import brief_shapes

@@ -8,10 +8,10 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
 from itttrace import units
-from itttrace.analysis.attribution import attribution
-from itttrace.analysis.layers import timings
-from itttrace.analysis.selection import by_model
 from itttrace.errors import Unavailable
+from itttrace.old_analysis.attribution import attribution
+from itttrace.old_analysis.layers import timings
+from itttrace.old_analysis.selection import by_model
 from itttrace.render.palette import type_colour
 from itttrace.render.plots import scales, style
 from itttrace.trace import Trace

@@ -5,8 +5,8 @@ from __future__ import annotations
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
-from itttrace.analysis import memory
-from itttrace.analysis.counters import sampled
+from itttrace.old_analysis import memory
+from itttrace.old_analysis.counters import sampled
 from itttrace.render import palette
 from itttrace.render.plots import curves, scales, style
 from itttrace.render.plots.bars import window

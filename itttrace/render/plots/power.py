@@ -9,8 +9,8 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
 from itttrace import units
-from itttrace.analysis import energy
 from itttrace.errors import Unavailable
+from itttrace.old_analysis import energy
 from itttrace.render.plots import curves, scales, style
 from itttrace.render.plots.bars import window
 from itttrace.trace import Trace

@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from itttrace import units
-from itttrace.analysis.layers import layers
 from itttrace.errors import Unavailable
+from itttrace.old_analysis.layers import layers
 from itttrace.render.palette import type_colour
 from itttrace.render.plots import scales, style
 from itttrace.render.plots.layers import layer_names, of_models, timed_layers, type_legend

@@ -9,10 +9,10 @@ from math import prod
 import numpy as np
 from matplotlib.figure import Figure
 
-from itttrace.analysis.scaling import scaling
-from itttrace.analysis.selection import chosen_models
-from itttrace.analysis.shapes import input_shapes
 from itttrace.errors import Unavailable
+from itttrace.old_analysis.scaling import scaling
+from itttrace.old_analysis.selection import chosen_models
+from itttrace.old_analysis.shapes import input_shapes
 from itttrace.render.plots import scales, style
 from itttrace.trace import Trace
 

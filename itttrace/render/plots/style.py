@@ -21,9 +21,9 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patches import Patch
 from rich.cells import cell_len
 
+from itttrace.names import printable, shorten
 from itttrace.render import palette
-from itttrace.render.names import printable, shorten
-from itttrace.render.summary import headline
+from itttrace.render.old_summary import headline
 from itttrace.trace import Trace
 
 WIDTH = 11.0  # inches

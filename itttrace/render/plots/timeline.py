@@ -13,13 +13,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from itttrace import units, vocabulary
-from itttrace.analysis.attribution import attribution
-from itttrace.analysis.budget import main_thread
-from itttrace.analysis.nesting import nested
-from itttrace.analysis.outline import OWN
-from itttrace.analysis.selection import by_model
-from itttrace.analysis.stages import STAGES, stage_spans
 from itttrace.errors import Unavailable
+from itttrace.old_analysis.attribution import attribution
+from itttrace.old_analysis.budget import main_thread
+from itttrace.old_analysis.nesting import nested
+from itttrace.old_analysis.outline import OWN
+from itttrace.old_analysis.selection import by_model
+from itttrace.old_analysis.stages import STAGES, stage_spans
 from itttrace.render.palette import stage_colour
 from itttrace.render.plots import scales, style
 from itttrace.render.plots.bars import COLUMNS, MERGED, Bars, Window, draw_lane, window

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 from itttrace import sources
-from itttrace.analysis.layers import timings
+from itttrace.old_analysis.layers import timings
 from itttrace.render import html
-from itttrace.render.names import printable
-from itttrace.render.summary import Section
+from itttrace.names import printable
+from itttrace.render.old_summary import Section
 from itttrace.trace import Run, Series, Trace
 from itttrace.trace.spans import Label, SpanTable
 from support import EXAMPLE, PROGRAMS, ROOT, cli, fixture, minilm, shared

@@ -1,0 +1,169 @@
+"""Which call caused which execution. ITT does not say: it follows from threads, names and order."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from itttrace import vocabulary
+from itttrace.analysis.calls.outline import Outline
+from itttrace.analysis.calls.queues import Call, Queues
+from itttrace.trace import Trace
+from itttrace.trace.facts import Engine
+from itttrace.trace.intervals import NEVER, NOT_INSIDE, enclosing
+from itttrace.trace.spans import Ints
+
+NO_CALL = -1  # the program made it without the Python API
+AMBIGUOUS = -2  # calls of several models were waiting, and nothing tells them apart
+
+Owners = dict[Engine, str]  # the Model.key behind each engine
+
+
+@dataclass(frozen=True)
+class Matching:
+    call_of: Ints  # for each execution, a row of the outline's calls, NO_CALL or AMBIGUOUS
+    owners: Owners
+
+
+class _Arrival(NamedTuple):
+    start_ns: int
+    pid: int
+    model: str
+    call: Call
+
+
+class _Execution(NamedTuple):
+    engine: Engine
+    start_ns: int
+    end_ns: int  # its start, if it never ended: any call may then be long enough for it
+    next_end_ns: int  # the soonest that a later execution of its engine ends
+
+
+def match(trace: Trace, outline: Outline) -> Matching:
+    call_of = _on_callers_thread(outline)
+    owners = _owners(trace, outline, call_of)
+
+    elsewhere = np.flatnonzero(call_of == NO_CALL)
+    waiting = _waiting_calls(outline.calls, served=call_of)
+    if len(elsewhere) and len(waiting):
+        executions = outline.executions.iloc[elsewhere]
+        served, learned = _serve_in_turn(trace, waiting, executions, owners)
+        if len(learned) > len(owners):  # which may settle executions that came before
+            served, learned = _serve_in_turn(trace, waiting, executions, learned)
+        call_of[elsewhere] = served
+        owners = learned
+    return Matching(_in_order_of_ids(trace, outline, call_of), owners)
+
+
+def _on_callers_thread(outline: Outline) -> Ints:
+    """A synchronous call usually runs on the thread that made it."""
+    blocking = np.flatnonzero(outline.calls["action"] == "infer")
+    around = enclosing(outline.executions, outline.calls.iloc[blocking])
+    inside = around != NOT_INSIDE
+    call_of = np.full(len(around), NO_CALL)
+    call_of[inside] = blocking[around[inside]]
+    return call_of
+
+
+def _owners(trace: Trace, outline: Outline, call_of: Ints) -> Owners:
+    """From where each engine's name was made, and from the calls in which it has run."""
+    owners = {
+        engine: origin.model for engine, origin in trace.facts.engines.items() if origin.model
+    }
+    tied = call_of != NO_CALL
+    seen = outline.executions.loc[tied, ["pid", "name"]]
+    seen = seen.assign(key=outline.calls["key"].array[call_of[tied]])
+    for pid, name, key in seen.drop_duplicates().itertuples(index=False):
+        owners[Engine(pid, name)] = key
+    return {engine: key for engine, key in owners.items() if vocabulary.has_true_names(engine.name)}
+
+
+def _waiting_calls(calls: pd.DataFrame, served: Ints) -> pd.DataFrame:
+    """A start that raised never reached a queue. A blocking call that raised may have."""
+    queued = ~calls["refused"] | (calls["action"] == "infer")
+    return calls[queued & ~calls.index.isin(served)]
+
+
+def _serve_in_turn(
+    trace: Trace, calls: pd.DataFrame, executions: pd.DataFrame, known: Owners
+) -> tuple[list[int], Owners]:
+    """The call of each execution, and the owners with those that were learned on the way."""
+    owners = dict(known)
+    split = {key for key, model in trace.facts.models.items() if model.is_split}
+    queues = Queues(split)
+    arrivals = deque(_arrivals(calls))
+    served = []
+    for engine, start_ns, end_ns, next_end_ns in _executions(executions):
+        while arrivals and arrivals[0].start_ns <= start_ns:
+            arrival = arrivals.popleft()
+            queues.add(arrival.pid, arrival.model, arrival.call)
+
+        possible = [owners[engine]] if engine in owners else queues.models(engine.pid)
+        models = [key for key in possible if queues.of(engine, key).can_serve(start_ns, end_ns)]
+        if len(models) != 1:
+            served.append(AMBIGUOUS if models else NO_CALL)
+            continue
+
+        (model,) = models
+        has_true_name = vocabulary.has_true_names(engine.name)
+        if has_true_name:
+            owners[engine] = model
+        # Where HETERO's parts all have one name, there is no telling which is a call's last.
+        is_done = has_true_name or model not in split
+        served.append(queues.of(engine, model).serve(next_end_ns, remove=is_done).row)
+    return served, owners
+
+
+def _arrivals(calls: pd.DataFrame) -> Iterator[_Arrival]:
+    deadlines = np.select(
+        [calls["action"] == "infer", calls["latency_ns"] > 0],
+        [calls["end_ns"], calls["end_ns"] + calls["latency_ns"]],
+        NEVER,
+    )
+    waiting = map(Call, deadlines.tolist(), calls.index.tolist())
+    return map(_Arrival, calls["start_ns"].tolist(), calls["pid"].tolist(), calls["key"], waiting)
+
+
+def _executions(executions: pd.DataFrame) -> Iterator[_Execution]:
+    backwards = executions[::-1].groupby(["pid", "name"], observed=True)["end_ns"]
+    next_ends = backwards.cummin().groupby(backwards.ngroup()).shift(fill_value=NEVER)[::-1]
+    starts = executions["start_ns"]
+    ends = executions["end_ns"].mask(executions["truncated"], starts)
+    engines = map(Engine, executions["pid"].tolist(), executions["name"].tolist())
+    return map(_Execution, engines, starts.tolist(), ends.tolist(), next_ends.tolist())
+
+
+def _in_order_of_ids(trace: Trace, outline: Outline, call_of: Ints) -> Ints:
+    """Two streams may begin their work out of turn. OpenVINO's own numbering has the true order."""
+    asynchronous = np.flatnonzero(outline.calls["action"] == "submit")
+    rows = np.flatnonzero(np.isin(call_of, asynchronous))
+    if not len(rows):
+        return call_of
+    ids = _inference_ids(trace)
+    if ids.empty:
+        return call_of
+
+    numbered = pd.merge_asof(outline.executions.iloc[rows], ids, on="start_ns", by=["pid", "tid"])
+    submitted_ns = outline.calls["start_ns"].to_numpy()
+    corrected = call_of.copy()
+    for _, runs in numbered.assign(row=rows).groupby(["pid", "name"], observed=True):
+        runs = runs.sort_values("id")
+        calls = np.sort(call_of[runs["row"]])
+        is_possible = (submitted_ns[calls] <= runs["start_ns"].to_numpy()).all()
+        if is_possible and runs["id"].notna().all():
+            corrected[runs["row"]] = calls
+    return corrected
+
+
+def _inference_ids(trace: Trace) -> pd.DataFrame:
+    rows = [
+        (item.pid, item.tid, item.time_ns, item.value)
+        for item in trace.metadata()
+        if item.key == vocabulary.INFERENCE_ID and isinstance(item.value, int)
+    ]
+    return pd.DataFrame(rows, columns=["pid", "tid", "start_ns", "id"]).sort_values("start_ns")

@@ -1,0 +1,65 @@
+"""The one definition of a completed, a steady and a typical call, of latency and of a rate.
+
+They apply alike to frames of calls and of stage spans.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from itttrace.trace.intervals import Intervals
+
+
+@dataclass(frozen=True)
+class Latency:
+    count: int
+    p50_ns: int
+    p99_ns: int
+    per_second: float | None  # over the time in which any was running; None if that is no time
+
+
+def is_completed(spans: pd.DataFrame) -> pd.Series[bool]:
+    """Seen to run to its end, without an error."""
+    return spans["timed"] & ~spans["failed"] & ~spans["truncated"]
+
+
+def completed(spans: pd.DataFrame) -> pd.DataFrame:
+    return spans[is_completed(spans)]
+
+
+def steady(spans: pd.DataFrame) -> pd.DataFrame:
+    """The completed inferences, but for each model's first."""
+    return spans[is_completed(spans) & (spans["stage"] == "infer")]
+
+
+def typical(calls: pd.DataFrame) -> int:
+    """The row of the call with the median duration; of two in the middle, the faster."""
+    order = np.argsort(calls["duration_ns"].to_numpy(), kind="stable")
+    return int(calls.index[order[(len(order) - 1) // 2]])
+
+
+def latency(spans: pd.DataFrame) -> Latency | None:
+    """Of those that completed, if any did."""
+    done = completed(spans)
+    if done.empty:
+        return None
+    p50_ns, p99_ns = np.percentile(done["duration_ns"], (50, 99))
+    busy_ns = Intervals.of_rows(done).length()
+    per_second = len(done) * 1e9 / busy_ns if busy_ns else None
+    return Latency(len(done), round(p50_ns), round(p99_ns), per_second)
+
+
+def busiest_first(calls: pd.DataFrame) -> list[str]:
+    """The models of these calls, by their time in inferences. The first is the main model."""
+    times = calls.groupby("model", observed=True)["duration_ns"].sum()
+    return list(times.sort_values(ascending=False, kind="stable").index)
+
+
+def spread_out(calls: pd.DataFrame, most: int) -> pd.DataFrame:
+    """At most that many, drawn at random: a stride could fall in step with the shapes."""
+    if len(calls) <= most:
+        return calls
+    return calls.sample(most, random_state=0).sort_index()

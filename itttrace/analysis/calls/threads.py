@@ -1,0 +1,31 @@
+"""Which thread is the program's main one."""
+
+from __future__ import annotations
+
+import pandas as pd
+
+from itttrace.analysis.calls.attribution import Attribution
+from itttrace.trace import Trace
+from itttrace.trace.spans import Thread
+
+
+def main_thread(trace: Trace, attribution: Attribution) -> Thread:
+    """Of the launched process or, if that was only a shell, of the first that did anything."""
+    threads = [*_by_first_activity(attribution), *trace.threads]
+    pids = [pid for pid, _ in threads]
+    pid = trace.run.pid or 0
+    if pids and trace.run.pid not in pids:
+        pid = pids[0]
+
+    tids = [tid for owner, tid in threads if owner == pid]
+    # On Linux the main thread's id is the process's, even if that thread has recorded nothing.
+    if trace.run.is_own or pid in tids or not tids:
+        return pid, pid
+    return pid, tids[0]
+
+
+def _by_first_activity(attribution: Attribution) -> list[Thread]:
+    columns = ["pid", "tid", "start_ns"]
+    spans = pd.concat([attribution.activities[columns], attribution.calls[columns]])
+    firsts = spans.sort_values("start_ns").drop_duplicates(["pid", "tid"])
+    return list(zip(firsts["pid"].tolist(), firsts["tid"].tolist(), strict=True))

@@ -1,0 +1,73 @@
+"""When and where each call ran, from its own task and the executions that were matched to it."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from itttrace.analysis.calls.outline import EXECUTION
+from itttrace.trace.facts import Facts
+from itttrace.trace.spans import Ints
+
+MODES = {"infer": "sync", "submit": "async", EXECUTION: "native"}  # by the outline's action
+PLACE = ["tid", "start_ns", "end_ns", "truncated"]
+
+
+def timed_calls(calls: pd.DataFrame, executions: pd.DataFrame, call_of: Ints) -> pd.DataFrame:
+    """A synchronous inference lasts as long as its call. Any other is where and when it ran."""
+    runs = _runs(executions, call_of)
+    was_seen = calls.index.isin(runs.index)
+    is_queued = (calls["action"] == "submit") & ~calls["refused"]
+    is_native = calls["action"] == EXECUTION
+
+    timed = calls[["key", "site", "pid", "error", *PLACE]].copy()
+    moved = calls.index[was_seen & (is_queued | is_native)]
+    timed.loc[moved, PLACE] = runs.loc[moved, PLACE]
+    # Where no event shows the run, the probe may have asked the request for its latency.
+    unseen = is_queued & ~was_seen
+    timed["end_ns"] = timed["end_ns"].mask(unseen, calls["start_ns"] + calls["latency_ns"])
+
+    mode_codes = pd.Index(list(MODES)).get_indexer(pd.Index(calls["action"]))
+    run_start = runs["start_ns"].astype("Int64").reindex(calls.index)
+    run_end = runs["end_ns"].astype("Int64").reindex(calls.index)
+    return timed.assign(
+        duration_ns=timed["end_ns"] - timed["start_ns"],
+        timed=~unseen | (calls["latency_ns"] > 0),
+        failed=calls["error"] != "",
+        mode=pd.Categorical.from_codes(mode_codes, pd.Index(list(MODES.values()))),
+        submit_tid=calls["tid"],
+        submit_ns=calls["start_ns"],
+        submit_end_ns=calls["end_ns"],
+        run_start_ns=run_start,
+        run_ns=run_end - run_start,
+    )
+
+
+def callback_times(facts: Facts, calls: pd.DataFrame, callbacks: pd.DataFrame) -> pd.Series[int]:
+    """A model's callbacks run in the order in which its inferences ended."""
+    sites = [key for key, site in facts.sites.items() if site.callback]
+    expecting = calls[calls["site"].isin(sites) & calls["timed"] & ~calls["failed"]]
+    expecting = expecting.sort_values("end_ns")
+    times: dict[int, int] = {}
+    for (pid, key), own in callbacks.groupby(["pid", "key"]):
+        waiting = expecting[(expecting["pid"] == pid) & (expecting["key"] == key)]
+        rows = waiting.index.tolist()
+        ends = waiting["end_ns"].tolist()
+        turn = 0
+        for start_ns, end_ns in zip(own["start_ns"].tolist(), own["end_ns"].tolist(), strict=True):
+            if turn < len(rows) and ends[turn] <= start_ns:
+                times[rows[turn]] = end_ns - start_ns
+                turn += 1
+    return pd.Series(times, dtype="Int64").reindex(calls.index)
+
+
+def _runs(executions: pd.DataFrame, call_of: Ints) -> pd.DataFrame:
+    """By call, from the start of its first execution to the end of its last."""
+    tied = call_of >= 0
+    by_call = executions[tied].groupby(np.asarray(call_of[tied]))
+    return by_call.agg(
+        tid=("tid", "first"),
+        start_ns=("start_ns", "min"),
+        end_ns=("end_ns", "max"),
+        truncated=("truncated", "any"),
+    )

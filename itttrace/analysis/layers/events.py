@@ -1,0 +1,136 @@
+"""What the ITT events say of layers: which there are, and their times overall and in each call."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from itttrace import vocabulary
+from itttrace.analysis.calls.attribution import Attribution
+from itttrace.analysis.layers.numbering import Numbering
+from itttrace.analysis.layers.runs import LayerReader, LayerRuns
+from itttrace.analysis.layers.sums import Sums
+from itttrace.trace import Trace
+from itttrace.trace.spans import Ints, Label
+
+NO_GROUP = -1
+OUTSIDE = "(outside layers)"  # stands for the part of a call that is in no layer
+
+
+class LayerEvents:
+    """Made in one pass over the spans. Each method makes one more.
+
+    keys     A row for each layer: model, layer, type as far as the events give it, and `named`.
+             That is false where they give only the type, which then stands in for the name.
+    times    For each row of `keys`, the columns of `Sums.frame`.
+    call_ns  For each call, its time in layers; 0 where there are no events of them.
+    """
+
+    def __init__(self, trace: Trace, attribution: Attribution) -> None:
+        self._reader = LayerReader(trace, attribution)
+        self._is_first_call = (attribution.calls["stage"] == "first_infer").to_numpy()
+        self._span_count = trace.run.span_count
+
+        self.call_ns = np.zeros(len(attribution.calls), np.int64)
+        sums = Sums(self._is_first_call, self._span_count)
+        for runs in self.runs():
+            sums.add(runs.layer, runs)
+            np.add.at(self.call_ns, runs.call, runs.self_time)
+        self.times = sums.frame()
+        self.keys = _keys(trace, attribution, self._reader.layers_met())
+
+    def runs(self) -> Iterator[LayerRuns]:
+        return self._reader.runs()
+
+    def times_by_group(self, group_of_call: Ints) -> pd.DataFrame:
+        """As `times`, for each `group` of calls and `key` of a layer. NO_GROUP leaves a call out."""
+        numbering = Numbering(int(group_of_call.max(initial=0)) + 1, len(self.keys))
+        sums = Sums(self._is_first_call, self._span_count)
+        for runs in self._runs_of_groups(group_of_call):
+            sums.add(numbering.number(group_of_call[runs.call], runs.layer), runs)
+        groups, layers = numbering.pairs()
+        return sums.frame().assign(group=groups, key=layers)
+
+    def self_times(self, groups: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
+        """For each group of calls, a row for each call and a column for each layer that ran in any.
+
+        A call can be in only one group.
+        """
+        if not groups:
+            return []
+        group_of_call = np.full(len(self.call_ns), NO_GROUP)
+        for number, calls in enumerate(groups):
+            group_of_call[calls.index] = number
+        chunks = list(self._runs_of_groups(group_of_call))
+        none = np.empty(0, np.int64)
+        call = np.concatenate([none, *(runs.call for runs in chunks)])
+        layer = np.concatenate([none, *(runs.layer for runs in chunks)])
+        self_time = np.concatenate([none, *(runs.self_time for runs in chunks)])
+
+        name_of_layer, names = pd.factorize(self.keys["layer"])
+        members = pd.Series(call).groupby(group_of_call[call]).indices
+        matrices = []
+        for number, calls in enumerate(groups):
+            own = members.get(number, none)
+            rows = calls.index.get_indexer(pd.Index(call[own]))
+            columns, used = pd.factorize(name_of_layer[layer[own]])
+            times = np.zeros((len(calls), len(used)), np.int64)
+            np.add.at(times, (rows, columns), self_time[own])
+            matrices.append(pd.DataFrame(times, calls.index, names[used]))
+        return matrices
+
+    def _runs_of_groups(self, group_of_call: Ints) -> Iterator[LayerRuns]:
+        for runs in self.runs():
+            yield runs[np.flatnonzero(group_of_call[runs.call] != NO_GROUP)]
+
+
+def with_outside(self_times: pd.DataFrame, calls: pd.DataFrame) -> pd.DataFrame:
+    """One of `LayerEvents.self_times`, with the rest of each call in the column OUTSIDE."""
+    outside_ns = calls["duration_ns"][self_times.index] - self_times.sum(axis=1)
+    return self_times.join(outside_ns.clip(lower=0).rename(OUTSIDE))
+
+
+def _keys(trace: Trace, attribution: Attribution, layers: list[tuple[int, int]]) -> pd.DataFrame:
+    models = list(attribution.models)
+    nameless = _nameless_models(attribution)
+    type_tasks = _type_tasks(trace)
+    rows = []
+    for position, number in layers:
+        model = models[position]
+        label = trace.labels[number]
+        kind = _layer_type(label, type_tasks.get(number, ""))
+        if model in nameless:
+            rows.append((model, kind or vocabulary.GENERIC_TYPE, kind, False))
+        else:
+            rows.append((model, label.name, kind, True))
+    return pd.DataFrame(rows, columns=["model", "layer", "type", "named"]).astype({"named": bool})
+
+
+def _nameless_models(attribution: Attribution) -> set[str]:
+    executions = attribution.executions
+    is_named = executions["name"].map(vocabulary.has_true_names).astype(bool)
+    return set(attribution.calls["model"].iloc[executions["call"][~is_named]].unique())
+
+
+def _layer_type(label: Label, type_task: str) -> str:
+    if label.domain == vocabulary.TYPE_ONLY_DOMAIN:
+        return vocabulary.layer_type(label.name)
+    return vocabulary.layer_type(label.outer or type_task)
+
+
+def _type_tasks(trace: Trace) -> dict[int, str]:
+    """By label. Other collectors keep a layer's two tasks apart: its type comes just before it."""
+    is_type = trace.select(lambda label: label.domain == vocabulary.LAYER_TYPE_DOMAIN)
+    is_bare = trace.select(
+        lambda label: label.domain == vocabulary.LAYER_DOMAIN and not label.outer
+    )
+    if not is_bare.any():
+        return {}
+    type_of = np.full(len(trace.labels), -1)
+    for spans in trace.spans(is_type | is_bare):
+        pairs = np.flatnonzero(is_type[spans.label[:-1]] & is_bare[spans.label[1:]])
+        type_of[spans.label[pairs + 1]] = spans.label[pairs]
+    typed = np.flatnonzero(type_of >= 0).tolist()
+    return {layer: trace.labels[type_of[layer]].name for layer in typed}

@@ -1,0 +1,136 @@
+"""Every run of every layer, with the call that it belongs to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from itttrace import vocabulary
+from itttrace.analysis.calls.attribution import Attribution
+from itttrace.analysis.layers.numbering import Numbering
+from itttrace.trace import Trace
+from itttrace.trace.nesting import ROOT, parents
+from itttrace.trace.spans import Ints, Mask, Spans, Thread
+
+OUTSIDE_CALLS = -1
+
+
+@dataclass(frozen=True)
+class LayerRuns:
+    """Columns for a chunk of one thread, in start order."""
+
+    thread: Thread
+    call: Ints  # a row of the calls
+    layer: Ints  # a row of the layer keys
+    start: Ints
+    duration: Ints
+    self_time: Ints  # less the layers in its body, for an If or a Loop
+
+    def __getitem__(self, rows: Mask | Ints) -> LayerRuns:
+        return LayerRuns(
+            self.thread,
+            self.call[rows],
+            self.layer[rows],
+            self.start[rows],
+            self.duration[rows],
+            self.self_time[rows],
+        )
+
+
+@dataclass(frozen=True)
+class _Executions:
+    """Of one thread, in start order."""
+
+    start: Ints
+    end: Ints
+    call: Ints
+
+    def calls_at(self, times: Ints) -> Ints:
+        """The call that runs at each of these ordered times. Executions are few, so they search."""
+        first = max(int(np.searchsorted(self.start, times[0], "right")) - 1, 0)
+        last = int(np.searchsorted(self.start, times[-1], "right"))
+        bounds = np.column_stack((self.start[first:last], self.end[first:last] + 1)).ravel()
+        edges = np.maximum.accumulate(np.searchsorted(times, bounds))
+        owners = np.full(len(edges) + 1, OUTSIDE_CALLS)
+        owners[1::2] = self.call[first:last]  # with the gaps between them
+        return np.repeat(owners, np.diff(edges, prepend=0, append=len(times)))
+
+
+class LayerReader:
+    """Makes passes over a trace's layers. A layer, a label in one model, keeps its number."""
+
+    def __init__(self, trace: Trace, attribution: Attribution) -> None:
+        self._trace = trace
+        self._is_layer = trace.select(lambda label: label.domain in vocabulary.LAYER_DOMAINS)
+        self._model_of_call = attribution.calls["model"].cat.codes.to_numpy(np.int64)
+        self._numbering = Numbering(len(attribution.models), int(self._is_layer.sum()))
+
+        executions = attribution.executions
+        start = executions["start_ns"].to_numpy()
+        end = executions["end_ns"].to_numpy()
+        call = executions["call"].to_numpy()
+        self._executions = {
+            thread: _Executions(start[rows], end[rows], call[rows])
+            for thread, rows in executions.groupby(["pid", "tid"]).indices.items()
+        }
+
+    def runs(self) -> Iterator[LayerRuns]:
+        """Leaves out those that ran outside any call, as in compilation, or never ended."""
+        if not self._executions or not self._is_layer.any():
+            return
+        column_of_label = np.cumsum(self._is_layer) - 1
+        for spans in _with_their_bodies(_ended(self._trace.spans(self._is_layer))):
+            if spans.thread not in self._executions:
+                continue
+            call = self._executions[spans.thread].calls_at(spans.start)
+            if call.min() == OUTSIDE_CALLS:
+                spans = spans[call != OUTSIDE_CALLS]
+                call = call[call != OUTSIDE_CALLS]
+            if not spans:
+                continue
+            model = self._model_of_call.take(call)
+            layer = self._numbering.number(model, column_of_label.take(spans.label))
+            duration = spans.end - spans.start
+            self_time = _self_times(spans, duration)
+            yield LayerRuns(spans.thread, call, layer, spans.start, duration, self_time)
+
+    def layers_met(self) -> list[tuple[int, int]]:
+        """By number, the position of each layer's model among the models, and its label."""
+        models, columns = self._numbering.pairs()
+        labels = np.flatnonzero(self._is_layer)[columns]
+        return list(zip(models.tolist(), labels.tolist(), strict=True))
+
+
+def _ended(chunks: Iterator[Spans]) -> Iterator[Spans]:
+    for spans in chunks:
+        yield spans[~spans.truncated] if spans.truncated.any() else spans
+
+
+def _with_their_bodies(chunks: Iterator[Spans]) -> Iterator[Spans]:
+    """Moves the edges of chunks, so that a layer and the layers in its body come together."""
+    held: Spans | None = None
+    for spans in chunks:
+        if held and held.thread == spans.thread:
+            inside = int(np.searchsorted(spans.start, held.end.max()))
+            if inside:
+                held = held.then(spans[:inside])
+                spans = spans[inside:]
+        if not spans:
+            continue
+        if held:
+            yield held
+        held = spans
+    if held:
+        yield held
+
+
+def _self_times(spans: Spans, duration: Ints) -> Ints:
+    is_flat = (spans.start[1:] >= spans.end[:-1]).all()
+    if is_flat:
+        return duration
+    parent = parents(spans.start, spans.end)
+    inner = parent != ROOT
+    body_ns = np.bincount(parent[inner], duration[inner], len(duration)).astype(np.int64)
+    return np.maximum(duration - body_ns, 0)

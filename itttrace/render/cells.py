@@ -1,0 +1,60 @@
+"""A table's values as people read them. The unit follows from the name of the column."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from itttrace import units
+from itttrace.names import printable
+
+HEADINGS = {"gflops_per_s": "GFLOP/s", "gbytes_per_s": "GB/s", "per_second": "per s"}
+COUNTS = ("macs", "flops", "iops", "params")
+FRACTIONS = ("share", "sparsity", "coverage", "change")
+DIFFERENCES = ("change", "delta_ns")
+IDENTIFIERS = ("pid", "tid", "index", "inference")
+
+
+def heading(column: str) -> str:
+    return HEADINGS.get(column) or column.removesuffix("_ns").replace("_", " ")
+
+
+def cell(column: str, value: Any, prefix: str | None = None) -> str:
+    """`prefix` fixes the unit of counts and sizes."""
+    if isinstance(value, str):
+        return printable(value)
+    if value is None or pd.isna(value):
+        return ""
+    if pd.api.types.is_bool(value):
+        return "yes" if value else "no"
+    figure = _figure(column, value, prefix)
+    if column.endswith(DIFFERENCES) and value > 0:
+        return f"+{figure}"
+    return figure
+
+
+def is_numeric(column: pd.Series[Any]) -> bool:
+    """Whether it holds figures, which are aligned on the right and sorted by value."""
+    return column.dtype.kind in "iuf"
+
+
+def records(frame: pd.DataFrame) -> list[dict[Any, Any]]:
+    """Rows of plain Python values, with None for what is unknown."""
+    known = frame.notna() & ~frame.isin([math.inf, -math.inf])
+    return frame.astype(object).where(known, None).to_dict("records")
+
+
+def _figure(column: str, value: Any, prefix: str | None) -> str:
+    if column.endswith("_ns"):
+        return units.duration(value)
+    if column.endswith("bytes") or "_bytes_" in column:
+        return units.size(value, prefix)
+    if column in COUNTS:
+        return units.count(value, prefix=prefix)
+    if column.endswith(FRACTIONS):
+        return units.percent(value)
+    if not pd.api.types.is_integer(value):
+        return units.number(value)
+    return str(value) if column in IDENTIFIERS else f"{value:,}"

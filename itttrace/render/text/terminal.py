@@ -1,0 +1,100 @@
+"""Tables and sentences for a terminal, a pipe or a log."""
+
+from __future__ import annotations
+
+import os
+import textwrap
+from typing import TextIO
+
+import rich.table
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from itttrace.names import printable, shorten
+from itttrace.render.text.columns import Column, filled_columns
+from itttrace.tables.table import Table
+
+PIPE_WIDTH = 120
+GAP = 2  # between columns
+NARROWEST = 16  # to which a column of names is squeezed
+PROSE_INDENT = " " * 4
+
+
+class Terminal:
+    """Takes all text as text: nothing in a name is markup."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._has_width = file.isatty() or "COLUMNS" in os.environ
+        self._console = Console(
+            file=file,
+            width=None if self._has_width else PIPE_WIDTH,
+            markup=False,
+            emoji=False,
+            highlight=False,
+            soft_wrap=True,
+        )
+
+    def line(self, text: str | Text = "", style: str = "") -> None:
+        if isinstance(text, str):
+            text = Text(printable(text), style)
+        self._console.print(text)
+
+    def sentence(self, text: str, style: str = "") -> None:
+        """Wrapped on a screen. In a log it stays one line, which can be searched for."""
+        lines = [printable(text)]
+        if self._has_width:
+            width = self._console.width
+            lines = textwrap.wrap(lines[0], width, subsequent_indent="  ", break_on_hyphens=False)
+        for line in lines:
+            self.line(line, style)
+
+    def table(self, table: Table, prefix: str | None = None) -> None:
+        """To fit the width, long names lose their middle. Figures are never cut."""
+        names = [name for name in table.readable_columns if name not in table.prose]
+        columns = filled_columns(table.frame, names, prefix)
+        if not columns:
+            return
+        heading, *rows = self._laid_out(columns)
+        self.line(heading, "bold")
+        for row, prose in zip(rows, table.frame[list(table.prose)].to_numpy(), strict=True):
+            self.line(row)
+            for sentence in prose:
+                self._indented(sentence)
+
+    def _laid_out(self, columns: list[Column]) -> list[str]:
+        widths = _widths(columns, self._console.width)
+        grid = rich.table.Table.grid(padding=(0, GAP))
+        fitted = []
+        for column, width in zip(columns, widths, strict=True):
+            grid.add_column(justify="right" if column.is_numeric else "left", no_wrap=True)
+            fitted.append([_fitted(text, width) for text in (column.heading, *column.cells)])
+        # One tall cell for each column: rich lays that out many times faster than a row for each.
+        grid.add_row(*(Text("\n".join(texts)) for texts in fitted))
+        room = self._console.options.update_width(sum(widths) + GAP * len(widths))
+        lines = self._console.render_lines(grid, room, pad=False)
+        return ["".join(segment.text for segment in line).rstrip() for line in lines]
+
+    def _indented(self, sentence: str) -> None:
+        width = self._console.width - len(PROSE_INDENT)
+        for line in textwrap.wrap(printable(sentence), width):
+            self.line(PROSE_INDENT + line)
+
+
+def _widths(columns: list[Column], room: int) -> list[int]:
+    widths = [max(map(cell_len, [column.heading, *column.cells])) for column in columns]
+    squeezable = [place for place, column in enumerate(columns) if not column.is_numeric]
+    while squeezable and sum(widths) + GAP * (len(widths) - 1) > room:
+        widest = max(squeezable, key=widths.__getitem__)
+        if widths[widest] <= NARROWEST:
+            break
+        widths[widest] -= 1
+    return widths
+
+
+def _fitted(text: str, width: int) -> str:
+    length = width
+    while cell_len(text) > width:  # a CJK character takes two cells
+        text = shorten(text, length)
+        length -= 1
+    return text

@@ -1,0 +1,60 @@
+"""The models of a run: one for each compilation or import."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from itttrace import vocabulary
+from itttrace.analysis import Analysis
+from itttrace.tables.selection import chosen_models
+from itttrace.tables.table import Table
+from itttrace.trace.facts import Model
+
+
+class Row(NamedTuple):
+    model: str
+    pid: int | None
+    device: str
+    execution_devices: str
+    cache_hit: bool | None
+    inferences: int
+    inputs: str
+    precision: str
+    streams: str
+    threads: str
+    settings: str
+    error: str
+
+
+def models(analysis: Analysis, model: str | None = None) -> Table:
+    known = analysis.attribution.models
+    calls = analysis.calls["model"].value_counts()
+    activities = analysis.attribution.activities
+    compilations = activities[activities["action"].isin(vocabulary.COMPILING)]
+    errors = dict(zip(compilations["model"], compilations["error"], strict=True))
+    rows = [
+        _row(label, known[label], calls[label], errors.get(label, ""))
+        for label in chosen_models(analysis, model)
+    ]
+    frame = pd.DataFrame(rows, columns=list(Row._fields))
+    frame = frame.astype({"pid": "Int64", "cache_hit": "boolean", "inferences": int})
+    return Table(frame, brief=list(frame.columns.drop(["pid", "settings"])))
+
+
+def _row(label: str, model: Model, calls: int, error: str) -> Row:
+    return Row(
+        model=label,
+        pid=model.pid,
+        device=model.device,
+        execution_devices=",".join(model.execution_devices),
+        cache_hit=model.cache_hit,
+        inferences=calls or model.counted or 0,
+        inputs=",".join(name + shape for name, shape in model.inputs.items()),
+        precision=model.settings.get("INFERENCE_PRECISION_HINT", ""),
+        streams=model.settings.get("NUM_STREAMS", ""),
+        threads=model.settings.get("INFERENCE_NUM_THREADS", ""),
+        settings=" ".join(f"{name}={value}" for name, value in model.settings.items()),
+        error=error,
+    )

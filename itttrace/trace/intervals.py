@@ -1,0 +1,121 @@
+"""Stretches of time: a window, and sets of intervals as columns of starts and ends."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from itttrace.errors import Error
+from itttrace.trace.spans import Ints, Mask
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+NEVER = 2**62  # later than any moment, and still safe to add a duration to
+NOT_INSIDE = -1
+
+
+@dataclass(frozen=True)
+class Window:
+    """The part of a run that the user asked for. It holds its start, but not its end."""
+
+    start_ns: int = 0
+    end_ns: int = NEVER
+
+    @classmethod
+    def between(cls, start_ns: int | None, end_ns: int | None) -> Window:
+        """A side that is not given is open."""
+        window = cls(start_ns or 0, NEVER if end_ns is None else end_ns)
+        if window.end_ns < window.start_ns:
+            raise Error("the window ends before it starts")
+        return window
+
+    @property
+    def is_whole(self) -> bool:
+        return self == WHOLE_RUN
+
+    def holds(self, times: ArrayLike) -> Mask:
+        return self.overlaps(times, times)
+
+    def overlaps(self, start: ArrayLike, end: ArrayLike) -> Mask:
+        overlapping: Mask = (np.asarray(end) >= self.start_ns) & (np.asarray(start) < self.end_ns)
+        return overlapping
+
+    def clip(self, times: ArrayLike) -> Ints:
+        return np.asarray(times, np.int64).clip(self.start_ns, self.end_ns)
+
+
+WHOLE_RUN = Window()
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """Disjoint and in order."""
+
+    start: Ints
+    end: Ints
+
+    @classmethod
+    def covering(cls, start: ArrayLike = (), end: ArrayLike = ()) -> Intervals:
+        """The time that spans cover, which may overlap and come in any order."""
+        starts = np.asarray(start, np.int64)
+        ends = np.maximum(np.asarray(end, np.int64), starts)
+        order = np.argsort(starts, kind="stable")
+        starts = starts[order]
+        reach = np.maximum.accumulate(ends[order])
+        before_gap = np.flatnonzero(starts[1:] > reach[:-1])
+        return cls(
+            start=np.append(starts[:1], starts[before_gap + 1]),
+            end=np.append(reach[before_gap], reach[-1:]),
+        )
+
+    @classmethod
+    def of_rows(cls, spans: pd.DataFrame) -> Intervals:
+        return cls.covering(spans["start_ns"], spans["end_ns"])
+
+    @classmethod
+    def of_pairs(cls, pairs: Sequence[tuple[int, int]]) -> Intervals:
+        return cls.covering([start for start, _ in pairs], [end for _, end in pairs])
+
+    def union(self, *others: Intervals) -> Intervals:
+        parts = (self, *others)
+        start = np.concatenate([part.start for part in parts])
+        end = np.concatenate([part.end for part in parts])
+        return Intervals.covering(start, end)
+
+    def length(self, until: int = NEVER) -> int:
+        """How much of the time from 0 to `until` they cover."""
+        return int((self.end.clip(0, until) - self.start.clip(0, until)).sum())
+
+
+def enclosing(inner: pd.DataFrame, outer: pd.DataFrame, by: Sequence[str] = ("pid", "tid")) -> Ints:
+    """For each row of `inner`, the position of the row of `outer` in which it starts.
+
+    Only rows that agree in the columns `by` can enclose one another. Of nested rows, the outermost
+    is given, and NOT_INSIDE where there is none. Both frames are in start order.
+    """
+    found = np.full(len(inner), NOT_INSIDE)
+    if inner.empty or outer.empty:
+        return found
+    inner_start = inner["start_ns"].to_numpy()
+    outer_start = outer["start_ns"].to_numpy()
+    outer_end = outer["end_ns"].to_numpy()
+    outer_rows = outer.groupby(list(by)).indices
+    for thread, rows in inner.groupby(list(by)).indices.items():
+        if thread not in outer_rows:
+            continue
+        candidates = _outermost(np.asarray(outer_rows[thread]), outer_end)
+        times = inner_start[rows]
+        latest = np.searchsorted(outer_start[candidates], times, "right") - 1
+        inside = (latest >= 0) & (times <= outer_end[candidates[latest]])
+        found[rows] = np.where(inside, candidates[latest], NOT_INSIDE)
+    return found
+
+
+def _outermost(rows: Ints, end: Ints) -> Ints:
+    reach = np.maximum.accumulate(end[rows])
+    return rows[np.append(True, end[rows[1:]] > reach[:-1])]

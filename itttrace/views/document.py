@@ -1,0 +1,22 @@
+"""Titled tables and sentences, which can be written as text, Markdown or HTML."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from itttrace.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    table: Table | None = None  # all of its rows are shown, and none of its notes
+    lines: Sequence[str] = ()
+    is_warning: bool = False
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    sections: Sequence[Section]

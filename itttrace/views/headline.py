@@ -1,0 +1,47 @@
+"""The line that says which run a summary, plot or page is of."""
+
+from __future__ import annotations
+
+import signal
+from dataclasses import dataclass
+
+from itttrace import units
+from itttrace.names import shorten
+from itttrace.trace import Run
+
+LONGEST_COMMAND = 60
+PATH_WORDS = 2  # of a command: the interpreter and the script, whose folders say little
+
+
+@dataclass(frozen=True)
+class Headline:
+    subject: str  # the command, or else the input
+    facts: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return " · ".join((self.subject, *self.facts))
+
+
+def headline(run: Run) -> Headline:
+    facts = []
+    if run.duration_ns:
+        facts.append(units.duration(run.duration_ns))
+    if run.exit_status:
+        facts.append(_ending(run.exit_status))
+    for product in ("OpenVINO", "VTune"):
+        if version := run.versions.get(product.lower()):
+            facts.append(f"{product} {version.partition('-')[0]}")
+    subject = _brief_command(run.command) or f"{run.path.name} ({run.source})"
+    return Headline(subject, tuple(facts))
+
+
+def _brief_command(command: list[str]) -> str:
+    names = [path.replace("\\", "/").rpartition("/")[2] for path in command[:PATH_WORDS]]
+    return shorten(" ".join(names + command[PATH_WORDS:]), LONGEST_COMMAND)
+
+
+def _ending(status: int) -> str:
+    try:
+        return f"killed by {signal.Signals(-status).name}"
+    except ValueError:
+        return f"exit status {status}"

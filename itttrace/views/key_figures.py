@@ -1,0 +1,64 @@
+"""The figures that the summary and the report both lead with."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from itttrace.analysis import Analysis
+from itttrace.analysis.calls.measures import Latency, latency
+from itttrace.errors import Unavailable
+from itttrace.tables.tokens import tokens
+
+
+@dataclass(frozen=True)
+class ModelSpeed:
+    model: str
+    first_ns: int | None
+    steady: Latency | None
+
+    @property
+    def warm_up_factor(self) -> float | None:
+        """How many times as long as the steady median the first inference took."""
+        if self.first_ns is None or self.steady is None:
+            return None
+        return self.first_ns / max(self.steady.p50_ns, 1)
+
+
+@dataclass(frozen=True)
+class TokenSpeed:
+    model: str
+    tokens: int
+    first_ns: float | None  # the mean time to the first token
+    later_ns: float | None  # the mean time of each other
+
+    @property
+    def per_second(self) -> float | None:
+        return 1e9 / self.later_ns if self.later_ns else None
+
+
+def model_speed(analysis: Analysis, model: str) -> ModelSpeed:
+    calls = analysis.calls[analysis.calls["model"] == model]
+    first = latency(calls[calls["stage"] == "first_infer"])
+    steady = latency(calls[calls["stage"] == "infer"])
+    return ModelSpeed(model, first.p50_ns if first else None, steady)
+
+
+def token_speeds(analysis: Analysis) -> list[TokenSpeed]:
+    """Of each model that generated any, the busiest first."""
+    try:
+        generated = tokens(analysis).frame
+    except Unavailable:
+        return []
+    by_model = dict(list(generated.groupby("model")))
+    return [
+        _token_speed(model, by_model[model])
+        for model in analysis.busiest_models
+        if model in by_model
+    ]
+
+
+def _token_speed(model: str, generated: pd.DataFrame) -> TokenSpeed:
+    means = generated.groupby("phase")["duration_ns"].mean().to_dict()
+    return TokenSpeed(model, len(generated), means.get("prefill"), means.get("decode"))
