@@ -33,7 +33,9 @@ def log(tmp_path):
 
 def placed(path, offset=None, zone=None):
     """A run of two seconds from NOON, with the log."""
-    trace = Trace(Run(path.parent, "VTune result", start_unix_ns=NOON * 10**9, duration_ns=2 * 10**9))
+    trace = Trace(
+        Run(path.parent, "VTune result", start_unix_ns=NOON * 10**9, duration_ns=2 * 10**9)
+    )
     power.attach(trace, path, offset, zone)
     return trace
 
@@ -44,25 +46,29 @@ def attached(path, **options):
 
 def test_pcm_joules_are_for_each_interval():
     table = totals(shared("power/pcm_2024_client.csv"))
-    joules = 182.73 + 186.36 + 189.86 + 186.76 + 186.95 + 177.94 + 175.96 + 175.14 + 173.46 + 170.64 + 169.54 + 169.99
+    joules = 182.73 + 186.36 + 189.86 + 186.76 + 186.95 + 177.94
+    joules += 175.96 + 175.14 + 173.46 + 170.64 + 169.54 + 169.99
     assert list(table.index) == ["Proc Energy", "Power Plane 0 Energy"]
     assert table.loc["Proc Energy", "joules"] == pytest.approx(joules)
     assert table.loc["Proc Energy", "watts"] == pytest.approx(joules / 60.003)
-    assert table.loc["Power Plane 0 Energy", "watts"] == pytest.approx(1474.70 / 60.003)  # the socket's column
+    socket_joules = 1474.70  # the system's column is 0
+    assert table.loc["Power Plane 0 Energy", "watts"] == pytest.approx(socket_joules / 60.003)
     assert any("Power Plane 1 Energy is unavailable" in note for note in table.attrs["notes"])
 
 
 def test_one_pcm_sample_has_joules_and_says_why_it_has_no_watts():
     path = shared("power/pcm_2017_semicolon.csv")
     table = totals(path)
-    assert table["joules"].tolist() == [2.37] and table["watts"].isna().all()
+    assert table["joules"].tolist() == [2.37]
+    assert table["watts"].isna().all()
     assert "length of its interval" in power.read(path).notices[0]
 
 
 def test_turbostat_counts_its_summary_rows_alone():
     table = totals(shared("power/turbostat_alderlake_timestamps.txt"))
     assert table["watts"].to_dict() == pytest.approx({"PkgWatt": 1.2925, "CorWatt": 0.04}, rel=1e-3)
-    assert table.loc["PkgWatt", "joules"] == pytest.approx((1.33 + 1.27 + 1.29 + 1.28) * 5.0115, rel=1e-3)
+    joules = (1.33 + 1.27 + 1.29 + 1.28) * 5.0115
+    assert table.loc["PkgWatt", "joules"] == pytest.approx(joules, rel=1e-3)
 
 
 def test_turbostat_without_timestamps_has_watts_and_no_joules():
@@ -79,7 +85,8 @@ def test_turbostat_without_timestamps_has_watts_and_no_joules():
     [
         (f"Time_Of_Day_Seconds\tPkgWatt\n{NOON}.0\t10.0\n{NOON + 2}.0\t30.0\n", 80),  # --Summary
         (f"Time_Of_Day_Seconds\tPkg_J\n{NOON}.0\t20.0\n{NOON + 2}.0\t60.0\n", 80),  # --Joules
-        ("4.000000 sec\nCPU   PkgWatt\n-     20.00\n0     19.00\n", 80),  # turbostat COMMAND, from a terminal
+        # turbostat COMMAND, from a terminal
+        ("4.000000 sec\nCPU   PkgWatt\n-     20.00\n0     19.00\n", 80),
     ],
 )
 def test_other_forms_of_turbostat(log, text, joules):
@@ -87,11 +94,15 @@ def test_other_forms_of_turbostat(log, text, joules):
 
 
 def test_pcm_with_two_sockets_padding_a_gap_and_a_cut_line(log):
-    rows = ["12:00:00.000, 30, 10, 20,", "12:00:01.000, N/A, 10, 20,", "12:00:02.000, 30, 10, 20,", "12:00:03.000, 3"]
-    head = (
-        "System,System,System,Proc Energy (Joules),Proc Energy (Joules),\nDate,Time,Proc Energy (Joules),SKT0,SKT1,\n"
-    )
-    table = totals(log(head + "\n".join(f"2025-02-01,{row}" for row in rows)))
+    lines = [
+        "System,System,System,Proc Energy (Joules),Proc Energy (Joules),",
+        "Date,Time,Proc Energy (Joules),SKT0,SKT1,",
+        "2025-02-01,12:00:00.000, 30, 10, 20,",
+        "2025-02-01,12:00:01.000, N/A, 10, 20,",
+        "2025-02-01,12:00:02.000, 30, 10, 20,",
+        "2025-02-01,12:00:03.000, 3",
+    ]
+    table = totals(log("\n".join(lines)))
     assert table["watts"].to_dict() == pytest.approx(
         {"Proc Energy": 30, "SKT0/Proc Energy": 10, "SKT1/Proc Energy": 20}
     )
@@ -105,17 +116,44 @@ def test_pcm_with_two_sockets_padding_a_gap_and_a_cut_line(log):
         "Time;Power\nms;mW\n0;10\xa0000,0\n2 000;30 000,0\n",
         "time,watts\n\uff10,10\n\uff12,30\n",
         "time,watts\n45689.5,10\n45689.500023148,30\n",
-        "\ufeffPower meter, time log\r\n\r\nTime (s);Voltage (V);Power (W);Power factor\r\n0,0;230;10,0;1\r\n;;;\r\n"
+        "\ufeffPower meter, time log\r\n\r\n"
+        "Time (s);Voltage (V);Power (W);Power factor\r\n0,0;230;10,0;1\r\n;;;\r\n"
         "2,0;230;30,0;1\r\nAverage;230;20;1\r\n",
         "# elapsed_ms power_mW\n0   10000\n2000   30000\n",
         '"ActivePower [kW]"\t"Timestamp"\n0.01\t23:59:59\n0.03\t00:00:01\n',
         "Date,Time,Power\n1/2/2025,11:59:59 PM,10 W\n1/3/2025,12:00:01 AM,30 W\n",
+        "time,Watts (mW)\n0,10000\n2,30000\n",
         "time,watts\n0,5\n0,15\n1,n/a\n1.5,9.9E37\n2,30\n",
     ],
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_a_meter_log_as_people_save_it(log, text, encoding):
-    assert totals(log(text, encoding)).loc["meter", ["joules", "watts"]].tolist() == pytest.approx([40, 20])
+    meter = totals(log(text, encoding)).loc["meter"]
+    assert meter[["joules", "watts"]].tolist() == pytest.approx([40, 20])
+
+
+@pytest.mark.parametrize(
+    ("title", "encoding"),
+    [
+        ("", "utf-8"),
+        ("", "utf-8-sig"),
+        ("", "utf-16"),
+        ("", "cp1252"),
+        ("Журнал измерений", "cp1251"),
+    ],
+)
+def test_micro_keeps_its_meaning_in_every_encoding(log, title, encoding):
+    text = f"{title}\nTime (µs);Power (µW);Case (°C)\n0;10000000;40\n2000000;30000000;41\n"
+    meter = totals(log(text, encoding)).loc["meter"]
+    assert meter[["joules", "watts"]].tolist() == pytest.approx([40, 20])
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("Процессор", "cp1251"), ("プロセッサの電力", "shift_jis")]
+)
+def test_a_domain_keeps_its_name_in_a_code_page(log, name, encoding):
+    table = totals(log(f"time,{name} (W),GPU (W)\n0,10,1\n2,30,3\n", encoding))
+    assert table["watts"].to_dict() == pytest.approx({f"{name} (W)": 20, "GPU (W)": 2})
 
 
 @pytest.mark.parametrize(
@@ -140,7 +178,11 @@ def test_every_clock_lands_on_the_same_moment(log, header, first, last, options)
 
 
 def test_the_run_takes_its_own_part_of_a_log(log):
-    path = log("time,watts\n" + "".join(f"{NOON + n / 10},{50 if 0 <= n <= 20 else 5}\n" for n in range(-50, 50)))
+    lines = ["time,watts"]
+    for tenths in range(-50, 50):
+        watts = 50 if 0 <= tenths <= 20 else 5
+        lines.append(f"{NOON + tenths / 10},{watts}")
+    path = log("\n".join(lines))
     assert attached(path).loc["meter", "joules"] == pytest.approx(100, rel=1e-4)
 
 
@@ -150,8 +192,9 @@ def test_a_log_of_half_the_run_says_so(log):
 
 
 def test_a_log_of_another_time_is_refused_with_both_ranges():
-    ranges = r"2024-12-01 21:51:39.125 to 2024-12-01 21:52:39.128.*2025-02-01 12:00:00.000 to 2025-02-01 12:00:02.000"
-    with pytest.raises(Error, match=ranges):
+    of_log = "2024-12-01 21:51:39.125 to 2024-12-01 21:52:39.128"
+    of_run = "2025-02-01 12:00:00.000 to 2025-02-01 12:00:02.000"
+    with pytest.raises(Error, match=f"{of_log}.*{of_run}"):
         attached(shared("power/pcm_2024_client.csv"), zone="UTC")
 
 
@@ -159,7 +202,11 @@ def test_a_log_of_another_time_is_refused_with_both_ranges():
     ("text", "options", "cause"),
     [
         ("time,watts\n0,1\n1,1\n", {}, "--power-offset"),
-        ("time,watts\n0,1\n1,1\n", {"offset": 60}, "60.000 s to 61.000 s, and the run 0 s to 2.000 s"),
+        (
+            "time,watts\n0,1\n1,1\n",
+            {"offset": 60},
+            "60.000 s to 61.000 s, and the run 0 s to 2.000 s",
+        ),
         ("time,watts\n0,1\n1,1\n", {"offset": float("nan")}, "out of range"),
         ("time,watts\n0,1\n1,1\n", {"zone": "Mars/Olympus"}, "no time zone"),
         ("time,watts\n0,0\n1,0\n", {"offset": 0}, "0 in every row"),
@@ -180,7 +227,12 @@ def test_prose_about_power_is_not_a_log(log):
     assert not power.recognises(log("Over time, power matters.\nIt does.\n"))
 
 
-HEADERS = ["time,watts", "Time_Of_Day_Seconds,CPU,PkgWatt", "System,,\nDate,Time,Proc Energy (Joules)", ""]
+HEADERS = [
+    "time,watts",
+    "Time_Of_Day_Seconds,CPU,PkgWatt",
+    "System,,\nDate,Time,Proc Energy (Joules)",
+    "",
+]
 CELLS = [
     "",
     "0",
@@ -197,12 +249,19 @@ CELLS = [
     "1/2/25 1:00",
     f"{NOON}",
 ]
+ROWS = st.lists(st.sampled_from(CELLS), min_size=1, max_size=3)
 
 
-@given(st.sampled_from(HEADERS), st.lists(st.lists(st.sampled_from(CELLS), min_size=1, max_size=3), max_size=5))
+def assert_positive(table):
+    assert not (table[["joules", "watts"]] <= 0).any(axis=None)
+
+
+@given(st.sampled_from(HEADERS), st.lists(ROWS, max_size=5))
 def test_any_log_gives_positive_power_or_a_refusal(tmp_path_factory, header, rows):
     path = tmp_path_factory.getbasetemp() / "any.csv"
     path.write_text("\n".join([header, *map(",".join, rows)]))
-    for table in (lambda: energy(power.read(path)), lambda: attached(path), lambda: attached(path, offset=0)):
+    with suppress(Error):
+        assert_positive(energy(power.read(path)))
+    for offset in (None, 0):
         with suppress(Error):
-            assert not (table()[["joules", "watts"]] <= 0).any(axis=None)
+            assert_positive(attached(path, offset=offset))

@@ -1,20 +1,35 @@
-"""The logs of Intel PCM, turbostat and external power meters."""
+"""The logs of Intel PCM, turbostat and external power meters.
+
+Each format is a module that turns lines into a `Log`. What follows is the same for all of them:
+`clock` places the log in the run, and `series` makes a counter of each domain.
+"""
 
 from __future__ import annotations
 
 import unicodedata
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
 from itttrace.errors import Error
 from itttrace.sources import text
-from itttrace.sources.power import clock, meter, pcm, turbostat
-from itttrace.sources.power.log import Log
-from itttrace.trace import Run, Trace
+from itttrace.sources.power import clock, meter, pcm, series, turbostat
+from itttrace.sources.power.log import Epoch, Log, Times, Untimed
+from itttrace.trace import Run, Series, Trace
 
-FORMATS = (pcm, turbostat, meter)  # asked in this order
+
+class Format(Protocol):
+    """What the module of a format defines."""
+
+    def recognises(self, lines: list[str]) -> bool: ...
+
+    def parse(self, path: Path, lines: list[str]) -> Log: ...
+
+
+FORMATS: tuple[Format, ...] = (pcm, turbostat, meter)  # asked in this order
 
 
 def recognises(path: Path) -> bool:
@@ -26,48 +41,44 @@ def read(path: Path) -> Trace:
     """A log alone: the run is the time that it covers."""
     log = _parse(path)
     trace = Trace(Run(path, log.source), unavailable=log.unavailable)
-    if log.times is None:
-        trace.untimed.update(log.untimed())
-        trace.notices.append(f"{path.name} {log.lacks}.")
+    if isinstance(log.times, Untimed):
+        trace.untimed.update(series.totals(log))
+        trace.notices.append(f"{path.name} {log.times.why}.")
     else:
-        edges = log.edges(log.times.readings[0])
-        trace.counters.extend(log.series(edges - edges.min()))
-        trace.run.duration_ns = int(np.ptp(edges))
-        if log.intervals and log.first_ns is None:
-            trace.notices.append(f"{path.name} does not say when its first interval began: took the usual length.")
-        trace.run.start_unix_ns = int(edges.min()) if log.times.kind == "unix" else None
+        _fill_timeline(trace, log, log.times)
     trace.notices.extend(log.notices)
     return trace
 
 
-def attach(trace: Trace, path: str | PathLike[str], offset: float | None, timezone: str | None) -> None:
+def attach(
+    trace: Trace, path: str | PathLike[str], offset: float | None, timezone: str | None
+) -> None:
     """Add the part of a log that overlaps the run."""
     path = Path(path)
     try:
         log = _parse(path)
     except OSError as error:
         raise Error(f"cannot read {path}: {error.strerror or error}") from None
-    start, end = trace.idle[0] if trace.idle else 0, _end(trace)
-    time_ns = clock.on_run(log, trace.run, end, offset, timezone)
-    taken = {series.name for series in trace.counters if series.unit}
-    for series in log.series(time_ns):
-        # One sample on either side stays, so that the run's edges lie between two samples.
-        first, last = np.searchsorted(series.time_ns, start, "right") - 1, np.searchsorted(series.time_ns, end) + 1
-        series.time_ns, series.value = series.time_ns[max(first, 0) : last], series.value[max(first, 0) : last]
-        if series.unit == "joules":
-            series.value = series.value - series.value[0]
-        if series.name in taken:
-            series.name += f" ({path.name})"
-        trace.counters.append(series)
+    start_ns = _start_ns(trace)
+    end_ns = _end_ns(trace)
+    edges = clock.on_run(log, trace.run, end_ns, offset, timezone)
+    taken = {counter.name for counter in trace.counters if counter.unit}
+    for whole in series.of_domains(log, edges):
+        counter = _between(whole, start_ns, end_ns)
+        if counter.name in taken:
+            counter.name += f" ({path.name})"
+        trace.counters.append(counter)
     trace.unavailable.update(log.unavailable)
     trace.notices.extend(log.notices)
 
 
 def _parse(path: Path) -> Log:
     lines = _lines(text.read_text(path))
-    form = next((form for form in (pcm, turbostat) if form.recognises(lines)), meter)
-    log: Log = form.parse(path, lines)
-    return log
+    for form in FORMATS:
+        if form.recognises(lines):
+            return form.parse(path, lines)
+    # Two columns without a header are a log only because the user says so.
+    return meter.parse(path, lines)
 
 
 def _lines(content: str) -> list[str]:
@@ -75,10 +86,44 @@ def _lines(content: str) -> list[str]:
     return unicodedata.normalize("NFKC", content).split("\n")
 
 
-def _end(trace: Trace) -> int:
+def _fill_timeline(trace: Trace, log: Log, times: Times) -> None:
+    edges = log.edges(times.preferred)
+    start_ns = int(edges.min())
+    trace.counters.extend(series.of_domains(log, edges - start_ns))
+    trace.run.duration_ns = int(np.ptp(edges))
+    if times.epoch is Epoch.UNIX:
+        trace.run.start_unix_ns = start_ns
+    if log.rows_are_intervals and log.first_interval_ns is None:
+        trace.notices.append(
+            f"{log.path.name} does not say when its first interval began: took the usual length."
+        )
+
+
+def _start_ns(trace: Trace) -> int:
+    """The idle baseline, if there is one, lies before time 0."""
+    if not trace.idle:
+        return 0
+    idle_start_ns, _ = trace.idle
+    return idle_start_ns
+
+
+def _end_ns(trace: Trace) -> int:
     if trace.run.duration_ns is not None:
         return trace.run.duration_ns
-    end = max((int(spans.end.max()) for spans in trace.spans()), default=None)
-    if end is None:
-        raise Error(f"{trace.run.path} has no timeline to place a power log on: report the log by itself")
-    return end
+    ends = [int(spans.end.max()) for spans in trace.spans()]
+    if not ends:
+        raise Error(
+            f"{trace.run.path} has no timeline to place a power log on: report the log by itself"
+        )
+    return max(ends)
+
+
+def _between(counter: Series, start_ns: int, end_ns: int) -> Series:
+    """One sample on either side stays, so that the run's edges lie between two samples."""
+    before = int(np.searchsorted(counter.time_ns, start_ns, "right")) - 1
+    after = int(np.searchsorted(counter.time_ns, end_ns))
+    kept = slice(max(before, 0), after + 1)
+    value = counter.value[kept]
+    if counter.unit == "joules":
+        value = value - value[0]
+    return replace(counter, time_ns=counter.time_ns[kept], value=value)

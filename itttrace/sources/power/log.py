@@ -2,110 +2,124 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from itttrace import units
 from itttrace.errors import Error
-from itttrace.sources import text
-from itttrace.trace import Series, counters
+from itttrace.trace import counters
 from itttrace.trace.spans import Ints
 
 Floats = NDArray[np.float64]
-Row = Sequence[str]
 
-OVERLOAD = 1e20  # instruments write 9.9E37 for a reading out of range
+SECOND_NS = 10**9
+DAY_SECONDS = 86_400
+DAY_NS = DAY_SECONDS * SECOND_NS
 
 
-class Times(NamedTuple):
+class Epoch(Enum):
+    """What a log's times count from."""
+
+    UNIX = auto()  # 1970, in UTC
+    LOCAL = auto()  # 1970, on a clock whose zone is not given
+    MIDNIGHT = auto()  # of a day that is not given
+    LOG_START = auto()
+
+
+@dataclass(frozen=True)
+class Times:
     """The time of each row, in ns."""
 
-    # From 1970 in UTC; from 1970 on a clock whose zone is not given; from some midnight; from the log's start.
-    kind: Literal["unix", "local", "time of day", "elapsed"]
+    epoch: Epoch
     readings: list[Ints]  # more than one where a date such as 01/02 reads two ways
 
+    @property
+    def preferred(self) -> Ints:
+        """The reading to take where no run's date can decide. All have the same length."""
+        return self.readings[0]
 
-class Column(NamedTuple):
-    unit: Literal["joules", "watts"]
-    values: Floats  # NaN where a row has none
+
+@dataclass(frozen=True)
+class Untimed:
+    """In place of `Times`, for a log that cannot be laid on a timeline."""
+
+    why: str  # follows the file's name in a sentence, and ends in the remedy
+
+
+class Unit(Enum):
+    JOULES = auto()  # in the interval that the row ends
+    WATTS = auto()
+
+
+@dataclass(frozen=True)
+class Column:
+    unit: Unit
+    values: Floats  # one for each of the log's rows; NaN where the row has none for this domain
 
 
 @dataclass
 class Log:
+    """A column for each domain, over rows that may repeat a time and come in any order.
+
+    What cannot be used is taken out when a log is made, and noted.
+    """
+
     path: Path
     source: str
     columns: dict[str, Column]  # by domain
-    times: Times | None
-    intervals: bool  # whether a row covers the time since the row before, rather than a moment
-    lacks: str = ""  # why there are no times, and the remedy
-    first_ns: int | None = None  # the length of the first interval, where the log gives it
-    unavailable: dict[str, str] = field(default_factory=dict)
+    times: Times | Untimed
+    rows_are_intervals: bool  # a row covers the time since the row before, rather than a moment
+    first_interval_ns: int | None = None  # where the log gives it
+    unavailable: dict[str, str] = field(default_factory=dict)  # counter: why
     notices: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        for domain, (_, values) in list(self.columns.items()):
-            if (negative := values < 0).any():
-                self.notices.append(f"Skipped {units.plural(negative.sum(), 'negative figure')} of {domain}.")
-                self.columns[domain].values[negative] = np.nan
-            if not (values > 0).any():
-                why = "it is 0 in every row" if (values == 0).any() else "no row has a figure"
-                self.unavailable[counters.ENERGY + domain] = f"{why} of {self.path.name}"
-                del self.columns[domain]
-        if not self.columns:
-            why = "; ".join(f"{name.removeprefix(counters.ENERGY)}: {why}" for name, why in self.unavailable.items())
-            raise Error(f"{self.path} has no usable power figure ({why}): check that the logger can read its counters")
-        if self.times and self.first_ns is None and np.ptp(self.times.readings[0]) == 0:
-            self.times = None
-            self.lacks = "has one sample, and does not give the length of its interval: log at least two"
+        self._drop_negative_figures()
+        self._drop_empty_domains()
+        if self._covers_no_time():
+            self.times = Untimed(
+                "has one sample, and does not give the length of its interval: log at least two"
+            )
 
     def edges(self, time_ns: Ints) -> Ints:
         """The rows' times, after the start of the first interval where rows are intervals."""
-        if not self.intervals:
+        if not self.rows_are_intervals:
             return time_ns
         steps = np.diff(np.unique(time_ns)).astype(float)
-        return np.concatenate([[time_ns.min() - (self.first_ns or int(np.median(steps)))], time_ns])
+        first_interval_ns = self.first_interval_ns or int(np.median(steps))
+        return np.insert(time_ns, 0, time_ns.min() - first_interval_ns)
 
-    def series(self, edges: Ints) -> Iterator[Series]:
-        """A counter for each domain, given `edges` on the trace's clock."""
-        for domain, (unit, values) in self.columns.items():
-            rows = pd.Series(values).groupby(edges[-len(values) :])  # in time order, and one row for each time
-            if not self.intervals:
-                watts = rows.mean().dropna()
-                yield Series(counters.POWER + domain, "watts", watts.index.to_numpy(np.int64), np.asarray(watts, float))
+    def _drop_negative_figures(self) -> None:
+        for domain, column in self.columns.items():
+            negative = column.values < 0
+            if negative.any():
+                skipped = units.plural(negative.sum(), "negative figure")
+                self.notices.append(f"Skipped {skipped} of {domain}.")
+                column.values[negative] = np.nan
+
+    def _drop_empty_domains(self) -> None:
+        reasons = []
+        for domain, column in list(self.columns.items()):
+            if (column.values > 0).any():
                 continue
-            time_ns = np.unique(edges)
-            seconds = np.diff(time_ns) / 1e9
-            joules = rows.sum(min_count=1).to_numpy() if unit == "joules" else rows.mean().to_numpy() * seconds
-            if (missing := np.isnan(joules)).any():
-                joules = np.where(missing, seconds * np.nansum(joules) / seconds[~missing].sum(), joules)
-                self.notices.append(
-                    f"{domain} lacks {units.plural(missing.sum(), 'figure')}: its mean power stands in."
-                )
-            yield Series(counters.ENERGY + domain, "joules", time_ns, np.concatenate([[0], np.cumsum(joules)]))
-
-    def untimed(self) -> dict[str, float]:
-        """Mean watts or total joules, whichever the rows give."""
-        return {
-            (counters.POWER if unit == "watts" else counters.ENERGY) + domain: float(
-                np.nanmean(values) if unit == "watts" else np.nansum(values)
+            if (column.values == 0).any():
+                why = f"it is 0 in every row of {self.path.name}"
+            else:
+                why = f"no row has a figure of {self.path.name}"
+            del self.columns[domain]
+            self.unavailable[counters.ENERGY + domain] = why
+            reasons.append(f"{domain}: {why}")
+        if not self.columns:
+            raise Error(
+                f"{self.path} has no usable power figure ({'; '.join(reasons)}): "
+                "check that the logger can read its counters"
             )
-            for domain, (unit, values) in self.columns.items()
-        }
 
-
-def cells(rows: Sequence[Row], column: int) -> list[str]:
-    return [row[column] if column < len(row) else "" for row in rows]
-
-
-def figures(texts: Sequence[str], decimal: str = ".") -> Floats:
-    """NaN stands for a cell without a number. `decimal` is the mark to assume where no cell shows it."""
-    mark = text.decimal_mark(texts, decimal)
-    known = {cell: text.number(cell, mark) for cell in set(texts)}
-    values = np.array([known[cell] for cell in texts], float)
-    return np.where(np.abs(values) < OVERLOAD, values, np.nan)
+    def _covers_no_time(self) -> bool:
+        if isinstance(self.times, Untimed) or self.first_interval_ns is not None:
+            return False
+        return bool(np.ptp(self.times.preferred) == 0)

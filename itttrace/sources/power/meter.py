@@ -3,119 +3,175 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
+from itertools import chain, pairwise
 from pathlib import Path
-from typing import NamedTuple
 
 from itttrace import units
 from itttrace.errors import Error
 from itttrace.sources import text
-from itttrace.sources.power import stamps
-from itttrace.sources.power.log import Column, Log, Row, cells, figures
+from itttrace.sources.power import headings, stamps
+from itttrace.sources.power.headings import Heading
+from itttrace.sources.power.log import Column, Log, Times, Unit
+from itttrace.sources.power.rows import Row, cells, figures
 
 HEADER_LINES = 200  # a title and the meter's settings may come first
+PROBED_ROWS = 200  # in which a table must show a sample, and its decimal mark
 MAX_COLUMNS = 500
-WATTS = {"w": 1, "watt": 1, "watts": 1, "wattage": 1, "mw": 1e-3, "milliwatts": 1e-3, "uw": 1e-6, "kw": 1e3}
-SECONDS = {"s": 1, "sec": 1, "secs": 1, "seconds": 1, "ms": 1e-3, "millis": 1e-3, "milliseconds": 1e-3}
-SECONDS |= {"us": 1e-6, "microseconds": 1e-6, "ns": 1e-9, "min": 60, "minutes": 60, "h": 3600, "hours": 3600}
-TIME = {"time", "timestamp", "datetime", "date", "elapsed", "epoch", "unix", "t", "ts", "seconds", "sec", "secs", "ms"}
-NOT_POWER = {"factor", "apparent", "reactive", "va", "var", "limit", "state", "hour", "hours", "wh", "kwh"}
-NOT_POWER |= {"energy", "joules"}
-FIGURE = re.compile(r"([-+]?[\d.,' ]*\d(?:[eE][-+]?\d+)?)\s*([a-zA-Zμ]*)")
+MAX_SPACED_COLUMNS = 3  # more words than this, with no delimiter between them, are prose
+ONLY_DOMAIN = "meter"  # the name of a log's one column of power
+
+SPACES = " "  # in place of a delimiter
+GAP = re.compile(r"\s+(?![\s(\[])")  # but "Power (W)" is one cell
+FIGURE = re.compile(r"(?P<number>[-+]?[\d.,' ]*\d(?:[eE][-+]?\d+)?)\s*(?P<unit>[a-zA-Zμ]*)")
+START_OF_TIME = re.compile(r"[-+.]?\d|\w+\.? \d")  # a number, or "Feb 1"
 
 
-class Layout(NamedTuple):
+@dataclass(frozen=True)
+class Layout:
+    """Where the samples are in the file."""
+
     first_row: int
-    mark: str
-    time: list[int]  # one column, or a date and a time
-    seconds: float | None  # in one unit of time, where the header says
-    power: dict[int, tuple[str, float]]  # column: its name, and the watts in one unit
+    delimiter: str
+    time: list[Heading]  # one column, or a date and a time
+    power: list[Heading]
+
+    def is_sample(self, row: Row) -> bool:
+        for heading in self.time:
+            if heading.column >= len(row) or not START_OF_TIME.match(row[heading.column]):
+                return False
+        for heading in self.power:
+            if heading.column < len(row) and FIGURE.fullmatch(row[heading.column]):
+                return True
+        return False
 
 
 def recognises(lines: list[str]) -> bool:
     """Words alone prove little, so a sample must follow the header."""
-    layout = _headed(lines)
-    below = lines[layout.first_row :][:HEADER_LINES] if layout else []
-    return any(layout and _is_sample(_cells(line, layout.mark), layout) for line in below)
+    layout = _layout_by_header(lines)
+    if layout is None:
+        return False
+    below = lines[layout.first_row : layout.first_row + PROBED_ROWS]
+    return any(layout.is_sample(_split(line, layout.delimiter)) for line in below)
 
 
 def parse(path: Path, lines: list[str]) -> Log:
-    layout = _headed(lines) or _bare(lines)
+    layout = _layout_by_header(lines) or _layout_without_header(lines)
     if layout is None:
         raise Error(
             f"{path} is not a power log: give the CSV of Intel PCM, the output of turbostat, "
             "or a CSV with the columns `time` and `watts`"
         )
-    table = [_cells(line, layout.mark) for line in lines[layout.first_row :] if not line.startswith("#")]
-    table = [row for row in table if any(row)]
-    rows = [row for row in table if _is_sample(row, layout)]
-    if not rows:
+    rows = _rows(lines, layout)
+    samples = [row for row in rows if layout.is_sample(row)]
+    if not samples:
         raise Error(f"{path} has no row with a time and a figure of watts")
-    decimal = "," if layout.mark == ";" else "."
-    decimal = text.decimal_mark((cell for row in rows[:HEADER_LINES] for cell in row), decimal)
-    columns = {}
-    for column, (name, scale) in layout.power.items():
-        found = [FIGURE.fullmatch(cell) for cell in cells(rows, column)]
-        scales = [WATTS.get(_plain(cell[2]), scale) if cell else scale for cell in found]  # "12.5 W"
-        watts = figures([cell[1] if cell else "" for cell in found], decimal) * scales
-        columns[name if len(layout.power) > 1 else "meter"] = Column("watts", watts)
-    when = [" ".join(row[column] for column in layout.time) for row in rows]
-    log = Log(path, "power meter log", columns, stamps.parse(path, when, layout.seconds, decimal), False)
-    if skipped := len(table) - len(rows):
-        log.notices.append(f"Skipped {units.plural(skipped, 'row')} of {path.name} without a time and watts.")
+
+    decimal = _decimal_mark(samples, layout)
+    columns = _domains(samples, layout, decimal)
+    times = _times(path, samples, layout, decimal)
+    log = Log(path, "power meter log", columns, times, rows_are_intervals=False)
+    if len(samples) < len(rows):
+        skipped = units.plural(len(rows) - len(samples), "row")
+        log.notices.append(f"Skipped {skipped} of {path.name} without a time and watts.")
     return log
 
 
-def _headed(lines: list[str]) -> Layout | None:
+def _layout_by_header(lines: list[str]) -> Layout | None:
     """By the last line that names a column of power: a title may mention power too."""
-    best = None
+    layout = None
+    for at, (line, below) in enumerate(pairwise([*lines[: HEADER_LINES + 1], ""])):
+        layout = _layout_under(line, below, at) or layout
+    return layout
+
+
+def _layout_under(header: str, below: str, at: int) -> Layout | None:
+    """The layout that line number `at` gives, if it is a header."""
+    delimiter = text.delimiter(header)
+    if not any(mark in header for mark in text.DELIMITERS):
+        delimiter = SPACES
+    names = _split(header.removeprefix("#"), delimiter)
+    if not _could_be_names(names, delimiter):
+        return None
+
+    unit_row = _unit_row(below, delimiter, len(names))
+    columns = headings.parse(names, unit_row)
+    power = [heading for heading in columns if heading.is_power]
+    time = headings.of_time(columns)
+    if not power or not time:
+        return None
+    first_row = at + 2 if unit_row else at + 1
+    return Layout(first_row, delimiter, time, power)
+
+
+def _could_be_names(names: Row, delimiter: str) -> bool:
+    most = MAX_SPACED_COLUMNS if delimiter == SPACES else MAX_COLUMNS
+    return len(names) <= most and not any(FIGURE.fullmatch(name) for name in names)
+
+
+def _unit_row(line: str, delimiter: str, width: int) -> Row | None:
+    row = _split(line, delimiter)
+    if len(row) != width or re.search(r"\d", line):
+        return None
+    return row
+
+
+def _layout_without_header(lines: list[str]) -> Layout | None:
+    """Two columns: the time, and watts."""
     for at, line in enumerate(lines[:HEADER_LINES]):
-        mark = text.delimiter(line) if re.search(f"[{text.DELIMITERS}]", line) else " "
-        names = _cells(line.removeprefix("#"), mark)
-        if len(names) > MAX_COLUMNS or any(map(FIGURE.fullmatch, names)) or (mark == " " and len(names) > 3):
+        if not line.strip() or line.startswith("#"):
             continue
-        words = [_words(name) for name in names]
-        below = _cells(lines[at + 1], mark) if at + 1 < len(lines) else []
-        if unit_row := len(below) == len(names) and not re.search(r"\d", lines[at + 1]):
-            words = [name | (_words(unit) & {*WATTS, *SECONDS}) for name, unit in zip(words, below, strict=True)]
-        power = {
-            column: (names[column], next((WATTS[word] for word in name if word in WATTS), 1))
-            for column, name in enumerate(words)
-            if name & {"power", *WATTS} and not name & NOT_POWER
-        }
-        time = [column for column, name in enumerate(words) if name & TIME and column not in power]
-        if power and time:
-            dates = [column for column in time if words[column] & TIME == {"date"}]
-            others = [column for column in time if column not in dates and (not dates or "time" in words[column])]
-            time = dates[:1] + others[:1]
-            seconds = next((SECONDS[word] for word in words[time[-1]] if word in SECONDS), None)
-            best = Layout(at + 1 + unit_row, mark, time, seconds, power)
-    return best
-
-
-def _bare(lines: list[str]) -> Layout | None:
-    """Two columns without a header."""
-    for at, line in enumerate(lines[:HEADER_LINES]):
-        if line.strip() and not line.startswith("#"):
-            mark = next((mark for mark in text.DELIMITERS if mark in line), " ")
-            row = _cells(line, mark)
-            layout = Layout(at, mark, [0], None, {1: ("meter", 1)})
-            return layout if len(row) == 2 and _is_sample(row, layout) else None
+        delimiter = next((mark for mark in text.DELIMITERS if mark in line), SPACES)
+        time, power = headings.parse(["time", "watts"], unit_row=None)
+        layout = Layout(at, delimiter, [time], [power])
+        row = _split(line, delimiter)
+        if len(row) == 2 and layout.is_sample(row):
+            return layout
+        break
     return None
 
 
-def _cells(line: str, mark: str) -> list[str]:
-    return re.split(r"\s+(?![\s(\[])", line.strip()) if mark == " " else text.cells(line, mark)
+def _split(line: str, delimiter: str) -> Row:
+    if delimiter == SPACES:
+        return GAP.split(line.strip())
+    return text.cells(line, delimiter)
 
 
-def _is_sample(row: Row, layout: Layout) -> bool:
-    timed = all(column < len(row) and re.match(r"[-+.]?\d|\w+\.? \d", row[column]) for column in layout.time)
-    return timed and any(column < len(row) and FIGURE.fullmatch(row[column]) for column in layout.power)
+def _rows(lines: list[str], layout: Layout) -> list[Row]:
+    """All but comments and empty rows."""
+    body = lines[layout.first_row :]
+    rows = [_split(line, layout.delimiter) for line in body if not line.startswith("#")]
+    return [row for row in rows if any(row)]
 
 
-def _words(name: str) -> set[str]:
-    """{"active", "power", "mw"} for "ActivePower (mW)"."""
-    return set(re.findall("[a-z]+", _plain(re.sub("(?<=[a-z]{2})(?=[A-Z])", " ", name))))
+def _decimal_mark(samples: list[Row], layout: Layout) -> str:
+    # A spreadsheet writes semicolons where the comma is the decimal mark.
+    likely = "," if layout.delimiter == ";" else "."
+    return text.decimal_mark(chain.from_iterable(samples[:PROBED_ROWS]), likely)
 
 
-def _plain(unit: str) -> str:
-    return unit.lower().replace("μ", "u")
+def _domains(samples: list[Row], layout: Layout, decimal: str) -> dict[str, Column]:
+    columns = {}
+    for heading in layout.power:
+        domain = heading.name if len(layout.power) > 1 else ONLY_DOMAIN
+        columns[domain] = _watts(samples, heading, decimal)
+    return columns
+
+
+def _watts(samples: list[Row], heading: Heading, decimal: str) -> Column:
+    """A cell's own unit, as in "12.5 W", counts before its heading's."""
+    heading_scale = heading.watts
+    numbers = []
+    scales = []
+    for cell in cells(samples, heading.column):
+        figure = FIGURE.fullmatch(cell)
+        number, unit = figure.groups() if figure else ("", "")
+        numbers.append(number)
+        scales.append(headings.watts_in(unit) or heading_scale)
+    return Column(Unit.WATTS, figures(numbers, decimal) * scales)
+
+
+def _times(path: Path, samples: list[Row], layout: Layout, decimal: str) -> Times:
+    parts = [cells(samples, heading.column) for heading in layout.time]
+    joined = [" ".join(date_and_time) for date_and_time in zip(*parts, strict=True)]
+    return stamps.parse(path, joined, layout.time[-1].seconds, decimal)

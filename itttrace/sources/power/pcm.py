@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator
-from itertools import accumulate, zip_longest
+from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -13,57 +12,115 @@ import numpy as np
 from itttrace.errors import Error
 from itttrace.sources import text
 from itttrace.sources.power import stamps
-from itttrace.sources.power.log import Column, Floats, Log, cells, figures
+from itttrace.sources.power.log import Column, Floats, Log, Unit
+from itttrace.sources.power.rows import Row, cells, figures
 
-ENERGY = re.compile(r"(.*energy)\s*\(joules\)", re.IGNORECASE)
-SOCKET = re.compile(r"skt\s*(\d+)", re.IGNORECASE)
-HEADER = re.compile(r"\W*date\W+time\W", re.IGNORECASE)
-MARKS = re.compile(r"energy\s*\(joules\)|\Wexec\W+ipc\W", re.IGNORECASE)
+METRICS_ROW = re.compile(r"\W*date\W+time\W", re.IGNORECASE)
+TYPICAL_METRICS = re.compile(r"energy\s*\(joules\)|\Wexec\W+ipc\W", re.IGNORECASE)
+ENERGY = re.compile(r"(?P<domain>.*energy)\s*\(joules\)", re.IGNORECASE)
+SOCKET = re.compile(r"skt\s*\d+", re.IGNORECASE)
+TIME_OF_DAY = re.compile(r"\d:\d")
+
+
+@dataclass
+class Domain:
+    """The columns of one kind of energy, such as "DRAM Energy"."""
+
+    name: str
+    system: int | None = None
+    sockets: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def last_column(self) -> int:
+        return max([self.system or 0, *self.sockets.values()])
 
 
 def recognises(lines: list[str]) -> bool:
-    return _header(lines) is not None
+    return _metrics_line(lines) is not None
 
 
 def parse(path: Path, lines: list[str]) -> Log:
-    at = _header(lines) or 0
-    mark = text.delimiter(lines[at])
-    above = next((line for line in reversed(lines[:at]) if line.strip(f"{mark} ")), "")
-    # Old releases name a group once, and leave its other columns blank.
-    groups: Iterator[str] = accumulate(text.cells(above, mark), lambda before, group: group or before)
-    metrics = text.cells(lines[at], mark)
-    found: dict[str, dict[str, int]] = defaultdict(dict)  # domain: socket, or "" for the system: column
-    for column, (group, metric) in enumerate(zip_longest(groups, metrics, fillvalue="")):
-        socket = metric if SOCKET.fullmatch(metric) else ""  # for a socket, the two rows swap roles
-        if energy := ENERGY.fullmatch(group if socket else metric):
-            domain = next((known for known in found if known.lower() == energy[1].lower()), energy[1])
-            found[domain][socket] = column
-    if not found:
-        raise Error(f"{path} is a PCM log without energy columns: PCM could not read RAPL on that machine")
+    at = _metrics_line(lines) or 0
+    delimiter = text.delimiter(lines[at])
+    metrics = text.cells(lines[at], delimiter)
+    domains = _domains(_groups(lines[:at], delimiter), metrics)
+    if not domains:
+        raise Error(
+            f"{path} is a PCM log without energy columns: PCM could not read RAPL on that machine"
+        )
 
-    first = next(column for column, metric in enumerate(metrics) if metric)
-    last = max(column for places in found.values() for column in places.values())
-    rows = [row[first : last + 1] for line in lines[at + 1 :] if len(row := text.cells(line, mark)) > last]
-    rows = [row for row in rows if re.search(r"\d:\d", row[1])]  # not a header, repeated when PCM appends
+    date = next(column for column, metric in enumerate(metrics) if metric)
+    time = date + 1
+    last = max(domain.last_column for domain in domains)
+    rows = _samples(lines[at + 1 :], delimiter, time, last)
     if not rows:
         raise Error(f"{path} is a PCM log without samples: let PCM run for at least two intervals")
+
     columns = {}
-    for domain, places in found.items():
-        joules = {place: figures(cells(rows, column - first)) for place, column in places.items()}
-        columns.update({name: Column("joules", values) for name, values in _domains(domain, joules).items()})
-    return Log(path, "Intel PCM log", columns, stamps.parse(path, [f"{row[0]} {row[1]}" for row in rows]), True)
+    for domain in domains:
+        columns.update(_joules(domain, rows))
+    times = stamps.parse(path, [f"{row[date]} {row[time]}" for row in rows])
+    return Log(path, "Intel PCM log", columns, times, rows_are_intervals=True)
 
 
-def _header(lines: list[str]) -> int | None:
+def _metrics_line(lines: list[str]) -> int | None:
     for at, line in enumerate(lines):
-        if HEADER.match(line) and MARKS.search("".join(lines[max(at - 2, 0) : at + 1])):
+        if not METRICS_ROW.match(line):
+            continue
+        with_groups = "".join(lines[max(at - 2, 0) : at + 1])  # a blank line may lie between
+        if TYPICAL_METRICS.search(with_groups):
             return at
     return None
 
 
-def _domains(domain: str, joules: dict[str, Floats]) -> dict[str, Floats]:
+def _groups(lines_above: list[str], delimiter: str) -> list[str]:
+    """The group of each column. Old releases name a group once, and leave the rest blank."""
+    filled = (line for line in reversed(lines_above) if line.strip(f"{delimiter} "))
+    groups = []
+    group = ""
+    for cell in text.cells(next(filled, ""), delimiter):
+        group = cell or group
+        groups.append(group)
+    return groups
+
+
+def _domains(groups: Row, metrics: Row) -> list[Domain]:
+    domains: dict[str, Domain] = {}
+    for column, (group, metric) in enumerate(zip_longest(groups, metrics, fillvalue="")):
+        is_socket = SOCKET.fullmatch(metric)
+        energy = ENERGY.fullmatch(group if is_socket else metric)  # a socket's rows swap roles
+        if energy is None:
+            continue
+        name = energy["domain"]
+        domain = domains.setdefault(name.lower(), Domain(name))
+        if is_socket:
+            domain.sockets[metric] = column
+        else:
+            domain.system = column
+    return list(domains.values())
+
+
+def _samples(lines: list[str], delimiter: str, time: int, last: int) -> list[Row]:
+    """Neither a line that was cut off, nor the header that PCM repeats when it appends."""
+    rows: list[Row] = []
+    for line in lines:
+        row = text.cells(line, delimiter)
+        if len(row) > last and TIME_OF_DAY.search(row[time]):
+            rows.append(row[: last + 1])  # thousands of columns may follow, for the cores
+    return rows
+
+
+def _joules(domain: Domain, rows: list[Row]) -> dict[str, Column]:
     """The system's figure, and each socket's where there are several."""
-    system = joules.pop("", None)
-    if system is None or (joules and not (system > 0).any()):  # PCM writes 0 for the system's power planes
-        system = np.sum(list(joules.values()), axis=0)
-    return {domain: system} | {f"{socket}/{domain}": values for socket, values in joules.items() if len(joules) > 1}
+    sockets = {name: figures(cells(rows, column)) for name, column in domain.sockets.items()}
+    system: Floats = np.zeros(len(rows))
+    if domain.system is not None:
+        system = figures(cells(rows, domain.system))
+    if sockets and not (system > 0).any():  # PCM writes 0 for the system's power planes
+        system = np.sum(list(sockets.values()), axis=0)
+
+    columns = {domain.name: Column(Unit.JOULES, system)}
+    if len(sockets) > 1:
+        for socket, joules in sockets.items():
+            columns[f"{socket}/{domain.name}"] = Column(Unit.JOULES, joules)
+    return columns

@@ -11,71 +11,149 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from itttrace.errors import Error
-from itttrace.sources.power.log import Times, figures
-from itttrace.trace.spans import Ints, Mask
+from itttrace.sources.power.log import DAY_NS, DAY_SECONDS, SECOND_NS, Epoch, Floats, Times
+from itttrace.sources.power.rows import figures
+from itttrace.trace.spans import Mask
 
-DAY_NS = 86_400 * 10**9
-SHEET_DAYS = 25_569  # from a spreadsheet's day 0 to 1970
-CLOCK = re.compile(r"(?:(\d{1,4}):)?(\d\d?):(\d\d(?:\.\d+)?)\s*([ap]m)?", re.IGNORECASE)
+Dates = NDArray[np.datetime64]
+
+SECONDS_SUFFIX = re.compile(r"(?<=\d)\s*s$")
+DECIMAL_COMMA = re.compile(r"(:\d\d),(\d)")
+# pandas reads "05:30" as hours and minutes, and no hour past 23. A stopwatch means otherwise.
+CLOCK = re.compile(
+    r"(?:(?P<hours>\d{1,4}):)?(?P<minutes>\d\d?):(?P<seconds>\d\d(?:\.\d+)?)\s*(?P<half>[ap]m)?",
+    re.IGNORECASE,
+)
 YEAR_LAST = re.compile(r"(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d)\b,?")
+IMPOSSIBLE_MONTH = re.compile(r"\d{4}-(?:1[3-9]|[2-9]\d)")
 ZONED = re.compile(r":\d\d(?:\.\d+)?\s*(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$", re.IGNORECASE)
-SUFFIX = re.compile(r"(?<=\d)\s*s$")
+
+# A spreadsheet keeps a date as days since the end of 1899.
+SHEET_DAY_OF_1970 = 25_569
+SHEET_DAY_OF_2009 = 40_000
+SHEET_DAY_OF_2064 = 60_000
+UNIX_SECONDS_OF_2001 = 1e9
+UNIX_SECONDS_OF_2128 = 5e9
+UNIX_UNITS = (1, 1e-3, 1e-6, 1e-9)  # in seconds
+
+# What 64 bits of ns can hold.
+MAX_NS = 5e18
+MIN_YEAR = 1701
+MAX_YEAR = 2199
+
+MOST_QUOTED = 60  # characters of a cell, in a message
 
 
 def parse(path: Path, cells: list[str], seconds: float | None = None, decimal: str = ".") -> Times:
     """`seconds` is the unit of plain numbers, where the header gives one."""
     if ":" not in cells[0]:
-        numbers = figures([SUFFIX.sub("", cell) for cell in cells], decimal)
-        if seconds is None and 40_000 < numbers[0] < 60_000 and np.ptp(numbers) < 1:  # a spreadsheet's days
-            return Times("local", [((numbers - SHEET_DAYS) * DAY_NS).round(-6).astype(np.int64)])
-        # A count this large is from 1970, and its size tells its unit.
-        since_1970 = next((unit for unit in (1, 1e-3, 1e-6, 1e-9) if 1e9 <= numbers[0] * unit < 5e9), None)
-        unix = since_1970 is not None and seconds in (None, since_1970)
-        ns = numbers * (seconds or since_1970 or 1) * 1e9
-        _require(path, cells, np.abs(ns) < 5e18)
-        return Times("unix" if unix else "elapsed", [ns.round().astype(np.int64)])
-    cells = [re.sub(r"(:\d\d),(\d)", r"\1.\2", cell) for cell in cells]
+        return _from_numbers(path, cells, seconds, decimal)
+    cells = [DECIMAL_COMMA.sub(r"\1.\2", cell) for cell in cells]
     if CLOCK.fullmatch(cells[0]):
-        return Times("time of day", [_clock(path, cells)])
-    orders = (r"\3-\2-\1", r"\3-\1-\2") if YEAR_LAST.match(cells[0]) else ("",)
-    dates = [_dates([_year_first(cell, order) for cell in cells] if order else cells) for order in orders]
-    _require(path, cells, max((~np.isnat(reading) for reading in dates), key=np.count_nonzero))
-    readings = [reading.astype(np.int64) for reading in dates if not np.isnat(reading).any()]
+        return _from_clock(path, cells)
+    return _from_dates(path, cells)
+
+
+def _from_numbers(path: Path, cells: list[str], seconds: float | None, decimal: str) -> Times:
+    numbers = figures([SECONDS_SUFFIX.sub("", cell) for cell in cells], decimal)
+    if seconds is None and _are_sheet_days(numbers):
+        time_ns = (numbers - SHEET_DAY_OF_1970) * DAY_NS
+        whole_milliseconds = time_ns.round(-6)
+        return Times(Epoch.LOCAL, [whole_milliseconds.astype(np.int64)])
+
+    unix_unit = _unix_unit(numbers[0])
+    unit = seconds or unix_unit or 1
+    time_ns = numbers * unit * SECOND_NS
+    _require(path, cells, np.abs(time_ns) < MAX_NS)
+    epoch = Epoch.UNIX if unit == unix_unit else Epoch.LOG_START
+    return Times(epoch, [time_ns.round().astype(np.int64)])
+
+
+def _are_sheet_days(numbers: Floats) -> bool:
+    return bool(SHEET_DAY_OF_2009 < numbers[0] < SHEET_DAY_OF_2064 and np.ptp(numbers) < 1)
+
+
+def _unix_unit(count: float) -> float | None:
+    """A large count is from 1970, and its size tells its unit."""
+    for unit in UNIX_UNITS:
+        if UNIX_SECONDS_OF_2001 <= count * unit < UNIX_SECONDS_OF_2128:
+            return unit
+    return None
+
+
+def _from_clock(path: Path, cells: list[str]) -> Times:
+    seconds = np.array([_seconds_since_midnight(cell) for cell in cells])
+    _require(path, cells, ~np.isnan(seconds))
+    past_midnight = np.unwrap(seconds, period=DAY_SECONDS)
+    time_ns = (past_midnight * SECOND_NS).round().astype(np.int64)
+    return Times(Epoch.MIDNIGHT, [time_ns])
+
+
+def _seconds_since_midnight(cell: str) -> float:
+    clock = CLOCK.fullmatch(cell)
+    if clock is None:
+        return np.nan
+    hours = int(clock["hours"] or 0)
+    if clock["half"]:
+        hours %= 12
+        if clock["half"].lower() == "pm":
+            hours += 12
+    return hours * 3600 + int(clock["minutes"]) * 60 + float(clock["seconds"])
+
+
+def _from_dates(path: Path, cells: list[str]) -> Times:
+    attempts = [_dates(spelling) for spelling in _spellings(cells)]
+    valid = [~np.isnat(dates) for dates in attempts]
+    _require(path, cells, max(valid, key=np.count_nonzero))
+    readings = [dates.astype(np.int64) for dates in attempts if not np.isnat(dates).any()]
     # The wrong order of day and month turns a midnight into a month.
-    shortest = min(map(np.ptp, readings))
+    shortest = min(np.ptp(reading) for reading in readings)
     readings = [reading for reading in readings if np.ptp(reading) == shortest]
-    return Times("unix" if ZONED.search(cells[0]) else "local", readings)
+    epoch = Epoch.UNIX if ZONED.search(cells[0]) else Epoch.LOCAL
+    return Times(epoch, readings)
 
 
-def _year_first(cell: str, order: str) -> str:
-    found = YEAR_LAST.match(cell)
-    return cell if found is None else "20" * (len(found[3]) == 2) + found.expand(order) + cell[found.end() :]
+def _spellings(cells: list[str]) -> list[list[str]]:
+    """Each way to read the dates. pandas' `dayfirst` is a hint that it drops row by row."""
+    if not YEAR_LAST.match(cells[0]):
+        return [cells]
+    day_first = [_year_first(cell, day_first=True) for cell in cells]
+    month_first = [_year_first(cell, day_first=False) for cell in cells]
+    return [day_first, month_first]
 
 
-def _dates(cells: list[str]) -> NDArray[np.datetime64]:
+def _year_first(cell: str, day_first: bool) -> str:
+    date = YEAR_LAST.match(cell)
+    if date is None:
+        return cell
+    first, second, year = date.groups()
+    if len(year) == 2:
+        year = f"20{year}"
+    time = cell[date.end() :]
+    if day_first:
+        return f"{year}-{second}-{first}{time}"
+    return f"{year}-{first}-{second}{time}"
+
+
+def _dates(cells: list[str]) -> Dates:
+    """In UTC where a cell has a zone, and NaT where it is no date."""
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # of a zone such as "CET", which pandas does not know: the cell is refused
+        # pandas warns of a zone that it does not know, such as "CET". That cell is refused.
+        warnings.simplefilter("ignore")
         dates = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
         # The lenient parser would read month 13 as a day.
-        if dates.hasnans and not re.match(r"\d{4}-(?:1[3-9]|[2-9]\d)", max(cells[0], cells[-1])):
+        if dates.hasnans and not IMPOSSIBLE_MONTH.match(max(cells[0], cells[-1])):
             dates = pd.to_datetime(cells, format="mixed", errors="coerce", utc=True)
-    plausible = (dates.year > 1700) & (dates.year < 2200)  # what 64 bits of ns can hold
-    return pd.DatetimeIndex(dates.where(plausible)).tz_localize(None).as_unit("ns").to_numpy()
-
-
-def _clock(path: Path, cells: list[str]) -> Ints:
-    found = [CLOCK.fullmatch(cell) for cell in cells]
-    _require(path, cells, np.array([bool(clock) for clock in found]))
-    seconds = []
-    for hours, minutes, rest, half in (clock.groups("") for clock in found if clock):
-        hour = int(hours or 0) % 12 + 12 * (half.lower() == "pm") if half else int(hours or 0)
-        seconds.append(hour * 3600 + int(minutes) * 60 + float(rest))
-    return (np.unwrap(seconds, period=86_400) * 1e9).round().astype(np.int64)  # past midnight
+    in_range = (dates.year >= MIN_YEAR) & (dates.year <= MAX_YEAR)
+    kept = pd.DatetimeIndex(dates.where(in_range))
+    return kept.tz_localize(None).as_unit("ns").to_numpy()
 
 
 def _require(path: Path, cells: list[str], valid: Mask) -> None:
-    if not valid.all():
-        raise Error(
-            f"{path} has the time {cells[int(valid.argmin())][:60]!r}, which cannot be read: "
-            "write seconds, or dates as in 2025-01-31 14:05:00.250"
-        )
+    if valid.all():
+        return
+    culprit = cells[int(valid.argmin())]
+    raise Error(
+        f"{path} has the time {culprit[:MOST_QUOTED]!r}, which cannot be read: "
+        "write seconds, or dates as in 2025-01-31 14:05:00.250"
+    )

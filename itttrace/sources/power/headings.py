@@ -1,0 +1,105 @@
+"""Which columns of a meter's table hold the time and the power, by the words of their headings."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+WATTS_IN = {
+    **dict.fromkeys(["w", "watt", "watts", "wattage"], 1.0),
+    **dict.fromkeys(["mw", "milliwatts"], 1e-3),
+    "uw": 1e-6,
+    "kw": 1e3,
+}
+SECONDS_IN = {
+    **dict.fromkeys(["s", "sec", "secs", "seconds"], 1.0),
+    **dict.fromkeys(["ms", "millis", "milliseconds"], 1e-3),
+    **dict.fromkeys(["us", "microseconds"], 1e-6),
+    "ns": 1e-9,
+    **dict.fromkeys(["min", "minutes"], 60.0),
+    **dict.fromkeys(["h", "hours"], 3600.0),
+}
+UNIT_WORDS = {*WATTS_IN, *SECONDS_IN}
+POWER_WORDS = {"power", *WATTS_IN}
+TIME_WORDS = {
+    *("time", "timestamp", "datetime", "date", "elapsed", "epoch", "unix"),
+    *("t", "ts", "seconds", "sec", "secs", "ms"),
+}
+NOT_POWER_WORDS = {
+    *("factor", "apparent", "reactive", "va", "var", "limit", "state"),
+    *("energy", "joules", "hour", "hours", "wh", "kwh"),
+}
+CAMEL_HUMP = re.compile("(?<=[a-z]{2})(?=[A-Z])")
+
+
+@dataclass(frozen=True)
+class Heading:
+    column: int
+    name: str
+    words: Sequence[str]
+
+    @property
+    def is_power(self) -> bool:
+        return not POWER_WORDS.isdisjoint(self.words) and NOT_POWER_WORDS.isdisjoint(self.words)
+
+    @property
+    def is_time(self) -> bool:
+        return not TIME_WORDS.isdisjoint(self.words) and not self.is_power
+
+    @property
+    def is_date_alone(self) -> bool:
+        return TIME_WORDS.intersection(self.words) == {"date"}
+
+    @property
+    def watts(self) -> float:
+        """In one unit of the column."""
+        return self._scale(WATTS_IN) or 1
+
+    @property
+    def seconds(self) -> float | None:
+        """In one unit of the column, where the heading says."""
+        return self._scale(SECONDS_IN)
+
+    def _scale(self, scales: Mapping[str, float]) -> float | None:
+        """The last unit counts, as in "Watts (mW)"."""
+        for word in reversed(self.words):
+            if word in scales:
+                return scales[word]
+        return None
+
+
+def parse(names: Sequence[str], unit_row: Sequence[str] | None) -> list[Heading]:
+    """`unit_row` is the row of units that some meters write below the names."""
+    headings = []
+    for column, name in enumerate(names):
+        words = _words(name)
+        if unit_row:
+            words += [word for word in _words(unit_row[column]) if word in UNIT_WORDS]
+        headings.append(Heading(column, name, words))
+    return headings
+
+
+def of_time(headings: Sequence[Heading]) -> list[Heading]:
+    """The one column that gives a row's time, or a date and a time. Empty if there is none."""
+    times = [heading for heading in headings if heading.is_time]
+    dates = [heading for heading in times if heading.is_date_alone]
+    if not dates:
+        return times[:1]
+    times_of_day = [heading for heading in times if "time" in heading.words]
+    return dates[:1] + times_of_day[:1]
+
+
+def watts_in(unit: str) -> float | None:
+    """0.001 for "mW"; None for what is no unit of power."""
+    return WATTS_IN.get(_plain(unit))
+
+
+def _words(name: str) -> list[str]:
+    """["active", "power", "mw"] for "ActivePower (mW)"."""
+    spaced = CAMEL_HUMP.sub(" ", name)
+    return re.findall("[a-z]+", _plain(spaced))
+
+
+def _plain(unit: str) -> str:
+    return unit.lower().replace("μ", "u")
