@@ -1,4 +1,4 @@
-"""But for VizTracer's, the traces here are constructed after the writers in SEAPI and unitrace."""
+"""But for VizTracer's, these traces are constructed after the writers in SEAPI and unitrace."""
 
 import gzip
 import json
@@ -20,7 +20,8 @@ SEAPI = """{
 "traceEvents": [
 
 {"name": "thread_name", "ph":"M", "pid":5, "tid":6, "args": {"name":"worker(6)"}},
-{"ph":"X", "pid":5, "tid":6, "ts":1002.000, "name":"0x1F->inner", "cat":"app", "dur":3.001, "args":{"size": 4}},
+{"ph":"X", "pid":5, "tid":6, "ts":1002.000, "name":"0x1F->inner", "cat":"app", "dur":3.001, \
+"args":{"size": 4}},
 {"ph":"X", "pid":5, "tid":6, "ts":1000.000, "name":"outer", "cat":"app", "dur":10.000},
 {"ph":"b", "pid":5, "tid":-1, "ts":1003.000, "name":"frame", "cat":"app", "id":"1"},
 {"ph":"e", "pid":5, "tid":-1, "ts":1009.000, "name":"frame", "cat":"app", "id":"1"},
@@ -31,7 +32,9 @@ SEAPI = """{
 @pytest.fixture
 def saved(tmp_path):
     def save(content):
-        (tmp_path / "trace").write_bytes(content if isinstance(content, bytes) else content.encode())
+        if isinstance(content, str):
+            content = content.encode()
+        (tmp_path / "trace").write_bytes(content)
         return itttrace.load(tmp_path / "trace")
 
     return save
@@ -59,24 +62,35 @@ def test_seapis_events_become_spans_counters_and_metadata(saved, content):
         ["inner", 2_000, 3_001, 3_001],
         ["frame", 3_000, 6_000, 6_000],
     ]
-    assert result.table("counters")[["name", "time_ns", "value"]].to_numpy().tolist() == [["queue", 4_000, 2]]
+    counters = result.table("counters")[["name", "time_ns", "value"]]
+    assert counters.to_numpy().tolist() == [["queue", 4_000, 2]]
     assert result.table("metadata")["key"].tolist() == ["size"]
     assert not any("cut off" in notice for notice in result.notices)
 
 
 def test_a_real_trace_keeps_every_event_and_its_time(tmp_path):
-    command = [sys.executable, "-m", "viztracer", "-o", "trace.json.gz", PROGRAMS / "arguments_and_status.py", "0"]
+    path = tmp_path / "trace.json.gz"
+    program = PROGRAMS / "arguments_and_status.py"
+    command = [sys.executable, "-m", "viztracer", "-o", path, program, "0"]
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
-    events = json.loads(gzip.decompress((tmp_path / "trace.json.gz").read_bytes()))["traceEvents"]
+    events = json.loads(gzip.decompress(path.read_bytes()))["traceEvents"]
     durations = sorted(round(event["dur"] * 1000) for event in events if event["ph"] == "X")
     assert len(durations) > 5
-    assert sorted(itttrace.load(tmp_path / "trace.json.gz").table("spans")["duration_ns"]) == durations
+    assert sorted(itttrace.load(path).table("spans")["duration_ns"]) == durations
 
 
 def test_begins_and_ends_pair_in_time_order_and_keep_nanoseconds_since_1970(saved):
-    event = '{{"ph": "{}", "pid": 1, "tid": "stream 7", "name": "{}", "ts": 1700000000000000.{:03}}},'.format
-    result = saved("[" + event("E", "", 9) + event("B", "a", 1) + event("B", "open", 11) + event("i", "mark", 20))
-    assert rows(result, "duration_ns", "truncated") == [["a", 8, False], ["open", 9, True], ["mark", 0, False]]
+    def event(phase, name, ns):
+        time = f"1700000000000000.{ns:03}"
+        return f'{{"ph": "{phase}", "pid": 1, "tid": "stream 7", "name": "{name}", "ts": {time}}},'
+
+    events = [event("E", "", 9), event("B", "a", 1), event("B", "open", 11), event("i", "mark", 20)]
+    result = saved("[" + "".join(events))
+    assert rows(result, "duration_ns", "truncated") == [
+        ["a", 8, False],
+        ["open", 9, True],
+        ["mark", 0, False],
+    ]
 
 
 @given(st.integers(SEAPI.index('{"ph":"b"'), len(SEAPI) - 2))
@@ -89,7 +103,9 @@ def test_a_trace_cut_anywhere_keeps_its_whole_events(tmp_path_factory, length):
 
 
 def test_a_cut_off_archive_keeps_what_can_be_unpacked(saved):
-    events = [{"ph": "X", "name": f"task {number}", "ts": number, "dur": 1} for number in range(2000)]
+    events = [
+        {"ph": "X", "name": f"task {number}", "ts": number, "dur": 1} for number in range(2000)
+    ]
     packed = gzip.compress(json.dumps(events).encode())
     assert 500 < len(saved(packed[: len(packed) // 2]).table("spans")) < 2000
 
@@ -97,7 +113,14 @@ def test_a_cut_off_archive_keeps_what_can_be_unpacked(saved):
 def test_bad_events_are_counted_and_the_rest_read(saved):
     result = saved(SEAPI.replace('"ts":1002.000', '"ts":"soon"').replace('"ph":"b", ', '"ph":"b" '))
     assert rows(result) == [["outer"]]
-    assert sum("Left out" in notice for notice in result.notices) == 3  # the frame's end has lost its beginning too
+    # The frame's end has lost its beginning too.
+    assert sum("Left out" in notice for notice in result.notices) == 3
+
+
+def test_a_counter_without_one_valid_value_is_left_out(saved):
+    result = saved(SEAPI.replace('{"queue": 2}', '{"queue": "full"}'))
+    assert rows(result) == [["outer"], ["inner"], ["frame"]]
+    assert "Left out: 1 event without a valid time or value." in result.notices
 
 
 @pytest.mark.parametrize(
@@ -116,12 +139,15 @@ def test_what_is_no_trace_gets_one_line(tmp_path, content, says):
 @pytest.mark.parametrize("writer", ["seapi", "unitrace"])
 def test_a_real_run_gives_the_same_stages_and_layers(googlenet, tmp_path, saved, writer):
     shutil.copytree(googlenet / "facts", tmp_path / "facts")
-    events = [
-        {"ph": "X", "pid": pid, "tid": tid, "ts": start / 1000, "dur": (end - start) / 1000}
-        | ({"cat": domain, "name": name} if writer == "seapi" else {"cat": "cpu_op", "name": f"{domain}::{name}"})
-        for pid, tid, domain, name, start, end in constructed_vtune.tasks_of(sources.read(googlenet))
-    ]
+    events = []
+    for pid, tid, domain, name, start, end in constructed_vtune.tasks_of(sources.read(googlenet)):
+        event = {"ph": "X", "pid": pid, "tid": tid, "ts": start / 1000, "dur": (end - start) / 1000}
+        if writer == "seapi":
+            event.update(cat=domain, name=name)
+        else:
+            event.update(cat="cpu_op", name=f"{domain}::{name}")
+        events.append(event)
+    rewritten = saved(json.dumps({"traceEvents": events}))
+    original = itttrace.load(googlenet)
     for table in ("stages", "layers"):
-        pd.testing.assert_frame_equal(
-            saved(json.dumps({"traceEvents": events})).table(table), itttrace.load(googlenet).table(table)
-        )
+        pd.testing.assert_frame_equal(rewritten.table(table), original.table(table))

@@ -4,31 +4,62 @@ from __future__ import annotations
 
 import re
 from array import array
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from decimal import Decimal
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
-from itttrace import vocabulary
+from itttrace.sources.chrome.labels import Labels
+from itttrace.sources.chrome.stream import Event
 from itttrace.trace import Metadata, Series, Trace
-from itttrace.trace.spans import Kind, Label, SpanTable
+from itttrace.trace.spans import Kind, SpanTable
 
-Event = dict[str, Any]
-Open = tuple[int, int, int, int]  # pid, tid, label, start
+# What an event with a missing or malformed field raises.
+UNUSABLE = (LookupError, TypeError, ValueError, ArithmeticError)
+
+# The phases, in the field "ph". Some have an older letter too.
+COMPLETE = "X"
+BEGIN = "B"
+END = "E"
+ASYNC_BEGINS = ("b", "S")
+ASYNC_ENDS = ("e", "F")
+INSTANTS = ("i", "I", "R", "n")
+COUNTER = "C"
+NAMING = "M"
 
 UNIX_NS = 10**18  # times beyond this, in 2001, are taken to count from 1970
 LONGEST_US = 4 * 10**15  # so that a start and a duration add up within 64 bits
-REGION_DOMAINS = (*vocabulary.PHASE_DOMAINS, vocabulary.PIPELINE[0])
-DOMAINS = (
-    *(vocabulary.PROBE_DOMAIN, vocabulary.LAYER_DOMAIN, vocabulary.LAYER_TYPE_DOMAIN, vocabulary.TYPE_ONLY_DOMAIN),
-    *(vocabulary.GPU_ENQUEUE_DOMAIN, *vocabulary.EXECUTION_DOMAINS, *REGION_DOMAINS),
-    *(*vocabulary.KERNEL_DOMAINS, *vocabulary.TBB_DOMAINS),
-)
-# unitrace files every ITT task under one category, as "DOMAIN::NAME". Both may hold "::", so only known ones are split.
-UNITRACE_TASK = re.compile(f"({'|'.join(map(re.escape, sorted(DOMAINS, key=len, reverse=True)))})::(.*)", re.DOTALL)
-SEAPI_PARENT = re.compile(r"^0x[0-9A-Fa-f]+->")
+NO_DURATION = -1  # a span that ends before it starts is one that never ended
+SPAN_FIELDS = ("pid", "tid", "label", "start", "end")
+NUMERIC_ID = re.compile(r"[0-9]{1,18}")
+FIRST_NAMED_ID = -(2**31)  # a process or thread that has a name for an id gets one from here up
+
+
+@dataclass(slots=True)
+class _Begin:
+    time_ns: int
+    pid: int
+    tid: int
+    label: int
+
+
+@dataclass(slots=True)
+class _End:
+    time_ns: int
+
+
+@dataclass(slots=True)
+class _Point:
+    time_ns: int
+    value: float
+
+
+BY_TIME = attrgetter("time_ns")
 
 
 class Timeline:
@@ -36,92 +67,142 @@ class Timeline:
 
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
-        self._origin = 0
-        self._labels: dict[tuple[object, object, Kind, str], int] = {}
-        self._rows: dict[Label, int] = {}
-        self._names: dict[str, int] = {}  # processes and threads that have a name for an id
-        self._spans = array("q")  # pid, tid, label, start, end
-        self._edges: dict[object, list[tuple[int, Open | None]]] = {}  # begins and ends, for each stack of them
-        self._counters: dict[tuple[int, str], list[tuple[int, float]]] = {}
+        self._origin_ns = 0
+        self._labels = Labels()
+        self._named_ids: dict[str, int] = {}
+        self._spans = array("q")  # SPAN_FIELDS, span after span: there may be millions
+        self._stacks: dict[Hashable, list[_Begin | _End]] = defaultdict(list)
+        self._counters: dict[tuple[int, str], list[_Point]] = defaultdict(list)  # by pid and name
 
     def add(self, event: Event) -> None:
+        """Raises one of `UNUSABLE` for an event that lacks what its phase needs."""
         phase = event.get("ph")
         pid, tid = self._thread(event)
-        if phase == "X":
-            start, length = _nanoseconds(event["ts"]), _nanoseconds(event.get("dur", -1))
-            self._spans.extend((pid, tid, self._label(event, Kind.TASK), start, start + length))
-        elif phase in ("i", "I", "R", "n"):
+        if phase == COMPLETE:
+            start = _nanoseconds(event["ts"])
+            end = start + _nanoseconds(event.get("dur", NO_DURATION))
+            label = self._labels.number(event, Kind.TASK)
+            self._spans.extend((pid, tid, label, start, end))
+        elif phase == BEGIN:
+            begin = self._begin(event, pid, tid, Kind.TASK)
+            self._stacks[pid, tid].append(begin)
+        elif phase == END:
+            self._stacks[pid, tid].append(_End(_nanoseconds(event["ts"])))
+        elif phase in ASYNC_BEGINS:
+            begin = self._begin(event, pid, tid, Kind.OVERLAPPED)
+            self._stacks[_async_stack(event, pid)].append(begin)
+        elif phase in ASYNC_ENDS:
+            self._stacks[_async_stack(event, pid)].append(_End(_nanoseconds(event["ts"])))
+        elif phase in INSTANTS:
             time = _nanoseconds(event["ts"])
-            self._spans.extend((pid, tid, self._label(event, Kind.MARKER), time, time))
-        elif phase in ("B", "E", "b", "e", "S", "F"):
-            time = _nanoseconds(event["ts"])
-            kind = Kind.TASK if phase in "BE" else Kind.OVERLAPPED
-            stack = (
-                (pid, tid) if phase in "BE" else (pid, str(event.get("cat")), str(event.get("id", event.get("id2"))))
-            )
-            begun = (pid, tid, self._label(event, kind), time) if phase in "BbS" else None
-            self._edges.setdefault(stack, []).append((time, begun))
-        elif phase == "C":
-            for key, value in dict(event["args"]).items():
-                name = str(event["name"]) if len(event["args"]) == 1 else f"{event['name']} {key}"
-                self._counters.setdefault((pid, name), []).append((_nanoseconds(event["ts"]), float(value)))
-        elif phase == "M" and event.get("name") == "process_name":
-            self._trace.processes[pid] = str(event["args"]["name"])
-        elif phase == "M" and event.get("name") == "thread_name":
-            self._trace.threads[pid, tid] = str(event["args"]["name"]).removesuffix(f"({tid})")
+            label = self._labels.number(event, Kind.MARKER)
+            self._spans.extend((pid, tid, label, time, time))
+        elif phase == COUNTER:
+            self._count(event, pid)
+        elif phase == NAMING:
+            self._name(event, pid, tid)
 
-    def finish(self) -> bool:
-        """Whether there was anything to fill the trace with."""
-        trace = self._trace
-        self._pair()
-        pid, tid, label, start, end = np.array(self._spans, np.int64).reshape(-1, 5).T
-        counted = np.array([time for points in self._counters.values() for time, _ in points], np.int64)
-        if not len(times := np.concatenate([start, np.maximum(start, end), counted])):
+    def is_empty(self) -> bool:
+        if self._spans or self._counters:
             return False
-        self._origin, last = int(times.min()), int(times.max())
+        return not any(
+            isinstance(edge, _Begin) for edges in self._stacks.values() for edge in edges
+        )
+
+    def finish(self) -> None:
+        """Fills the trace, with the earliest event as its time 0."""
+        self._pair_all()
+        spans = np.array(self._spans, np.int64).reshape(-1, len(SPAN_FIELDS))
+        pid, tid, label, start, end = spans.T
+        counted = [point.time_ns for points in self._counters.values() for point in points]
+        times = np.concatenate([start, np.maximum(start, end), np.array(counted, np.int64)])
+        origin = int(times.min())
+        last = int(times.max())
         truncated = end < start
         end[truncated] = last
-        trace.labels = list(self._rows)
-        trace.source = SpanTable(pid, tid, label, start - self._origin, end - self._origin, truncated)
-        trace.run.span_count, trace.run.duration_ns = len(label), last - self._origin
-        trace.run.start_unix_ns = self._origin if self._origin > UNIX_NS else None
-        trace.run.pid = int(pid[start.argmin()]) if len(pid) else None
-        for (process, name), points in self._counters.items():
-            at, values = zip(*sorted(points, key=lambda point: point[0]), strict=True)
-            trace.counters.append(Series(name, "", np.array(at) - self._origin, np.array(values), process))
-        return True
+
+        self._origin_ns = origin
+        trace = self._trace
+        trace.labels = self._labels.in_order()
+        trace.source = SpanTable(pid, tid, label, start - origin, end - origin, truncated)
+        trace.counters.extend(self._series())
+        trace.run.span_count = len(spans)
+        trace.run.duration_ns = last - origin
+        if origin > UNIX_NS:
+            trace.run.start_unix_ns = origin
+        if len(spans):
+            trace.run.pid = int(pid[start.argmin()])
 
     def arguments(self, event: Event) -> Iterator[Metadata]:
-        if event.get("ph") not in ("M", "C") and isinstance(arguments := event.get("args"), dict):
-            with suppress(LookupError, TypeError, ValueError, ArithmeticError):
-                time = _nanoseconds(event["ts"]) - self._origin
-                for key, value in arguments.items():
-                    plain = (
-                        value if isinstance(value, int) else float(value) if isinstance(value, Decimal) else str(value)
-                    )
-                    yield Metadata(*self._thread(event), time, str(event.get("cat", "")), key, plain)
+        """An event's arguments, on the clock of the finished trace."""
+        arguments = event.get("args")
+        if event.get("ph") in (NAMING, COUNTER) or not isinstance(arguments, dict):
+            return
+        with suppress(*UNUSABLE):
+            time_ns = _nanoseconds(event["ts"]) - self._origin_ns
+            pid, tid = self._thread(event)
+            domain = str(event.get("cat", ""))
+            for key, value in arguments.items():
+                yield Metadata(pid, tid, time_ns, domain, key, _plain(value))
 
-    def _pair(self) -> None:
-        """Begins and ends become spans. The format does not promise that they come in time order."""
+    def _begin(self, event: Event, pid: int, tid: int, kind: Kind) -> _Begin:
+        time_ns = _nanoseconds(event["ts"])
+        return _Begin(time_ns, pid, tid, self._labels.number(event, kind))
+
+    def _count(self, event: Event, pid: int) -> None:
+        values = dict(event["args"])
+        for key, value in values.items():
+            name = str(event["name"])
+            if len(values) > 1:
+                name = f"{name} {key}"
+            point = _Point(_nanoseconds(event["ts"]), float(value))
+            self._counters[pid, name].append(point)
+
+    def _name(self, event: Event, pid: int, tid: int) -> None:
+        if event.get("name") == "process_name":
+            self._trace.processes[pid] = str(event["args"]["name"])
+        elif event.get("name") == "thread_name":
+            name = str(event["args"]["name"])
+            self._trace.threads[pid, tid] = name.removesuffix(f"({tid})")  # SEAPI appends it
+
+    def _series(self) -> Iterator[Series]:
+        for (pid, name), points in self._counters.items():
+            points.sort(key=BY_TIME)
+            time_ns = np.array([point.time_ns for point in points])
+            values = np.array([point.value for point in points])
+            yield Series(name, "", time_ns - self._origin_ns, values, pid)
+
+    def _pair_all(self) -> None:
         unmatched = 0
-        for edges in self._edges.values():
-            running: list[Open] = []
-            for time, begun in sorted(edges, key=lambda edge: edge[0]):
-                if begun:
-                    running.append(begun)
-                elif running:
-                    self._spans.extend((*running.pop(), time))
-                else:
-                    unmatched += 1
-            for begun in running:
-                self._spans.extend((*begun, begun[-1] - 1))
+        for edges in self._stacks.values():
+            unmatched += self._pair(edges)
+        self._stacks.clear()
         if unmatched:
             self._trace.notices.append(
                 f"Left out: the ends of spans whose beginning is not in the trace ({unmatched:,})."
             )
 
+    def _pair(self, edges: list[_Begin | _End]) -> int:
+        """Makes spans of one stack's begins and ends. Returns how many ends had no begin."""
+        unmatched = 0
+        running: list[_Begin] = []
+        for edge in sorted(edges, key=BY_TIME):  # the format does not promise time order
+            if isinstance(edge, _Begin):
+                running.append(edge)
+            elif running:
+                self._close(running.pop(), edge.time_ns)
+            else:
+                unmatched += 1
+        for begin in running:
+            self._close(begin, begin.time_ns + NO_DURATION)
+        return unmatched
+
+    def _close(self, begin: _Begin, end_ns: int) -> None:
+        self._spans.extend((begin.pid, begin.tid, begin.label, begin.time_ns, end_ns))
+
     def _thread(self, event: Event) -> tuple[int, int]:
-        pid, tid = self._id(event.get("pid", 0)), self._id(event.get("tid", 0))
+        pid = self._id(event.get("pid", 0))
+        tid = self._id(event.get("tid", 0))
         if pid < 0 and isinstance(event["pid"], str):
             self._trace.processes.setdefault(pid, event["pid"])
         if tid < 0 and isinstance(event["tid"], str):
@@ -132,26 +213,29 @@ class Timeline:
         if isinstance(given, int) and abs(given) < 2**63:
             return given
         name = str(given)
-        if re.fullmatch(r"[0-9]{1,18}", name):
+        if NUMERIC_ID.fullmatch(name):
             return int(name)
-        return self._names.setdefault(name, -(2**31) + len(self._names))
+        return self._named_ids.setdefault(name, FIRST_NAMED_ID + len(self._named_ids))
 
-    def _label(self, event: Event, kind: Kind) -> int:
-        category, details = event.get("cat", ""), event.get("args")
-        typed = category == vocabulary.LAYER_DOMAIN and isinstance(details, dict) and details.get("type")  # our export
-        key = (category, event.get("name", ""), kind, f"{typed}::execute" if typed else "")
-        if key not in self._labels:
-            domain, name = str(key[0]), SEAPI_PARENT.sub("", str(key[1]))
-            if domain in ("cpu_op", "") and (task := UNITRACE_TASK.fullmatch(name)):
-                domain, name = task.groups()
-            if domain in REGION_DOMAINS and kind is not Kind.MARKER:
-                kind = Kind.REGION
-            self._labels[key] = self._rows.setdefault(Label(domain, name, kind, key[3]), len(self._rows))
-        return self._labels[key]
+
+def _async_stack(event: Event, pid: int) -> Hashable:
+    """Asynchronous events pair by category and id, on whichever thread."""
+    identity = event.get("id", event.get("id2"))
+    return pid, str(event.get("cat")), str(identity)
 
 
 def _nanoseconds(microseconds: Any) -> int:
-    value: int | Decimal = microseconds if isinstance(microseconds, int) else Decimal(microseconds)
-    if not -LONGEST_US < value < LONGEST_US:
+    if not isinstance(microseconds, (int, Decimal)):
+        microseconds = Decimal(microseconds)  # some writers quote their numbers
+    if not -LONGEST_US < microseconds < LONGEST_US:
         raise OverflowError
-    return round(value * 1000)
+    nanoseconds: int = round(microseconds * 1000)
+    return nanoseconds
+
+
+def _plain(value: object) -> int | float | str:
+    if isinstance(value, int):
+        return value
+    if isinstance(value, Decimal):
+        return float(value)
+    return str(value)
