@@ -1,45 +1,72 @@
-"""One reader for each kind of input. Each has `recognises(path) -> bool` and `read(path) -> Trace`."""
+"""One reader for each kind of input. To add one, write a `Reader` and name it in `READERS`."""
 
 from __future__ import annotations
 
 import importlib
+from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
+from typing import Protocol
 
 from itttrace import layout
 from itttrace.errors import Error
 from itttrace.trace import Trace
 
-READERS = ("directory", "vtune", "chrome", "benchmark_app", "power", "vtune_report")  # asked in this order
+# Modules of this package, asked in this order. Each is imported only when its turn comes.
+READERS = ("directory", "vtune", "chrome", "benchmark_app", "power", "vtune_report")
+
+
+class Reader(Protocol):
+    """What the module of a reader defines."""
+
+    def recognises(self, path: Path) -> bool: ...
+
+    def read(self, path: Path) -> Trace: ...
 
 
 def read(given: str | PathLike[str] | None) -> Trace:
+    """Any input, or the latest run if none is given."""
     path = latest() if given is None else Path(given)
     try:
-        if not path.exists():
-            raise Error(f"{path} does not exist")
-        if path.is_file() and not path.stat().st_size:
-            raise Error(f"{path} is empty")
-        if path.is_file() or path.is_dir():
-            for name in READERS:
-                reader = importlib.import_module(f"{__name__}.{name}")
-                if reader.recognises(path):
-                    trace: Trace = reader.read(path)
-                    return trace
+        return _reader_of(path).read(path)
     except OSError as error:
-        raise Error(f"cannot read {error.filename or path}: {error.strerror or error}") from None
-    raise Error(
-        f"{path} is not a result: give a directory written by `itttrace run` or VTune, a VTune report, "
-        "a Chrome trace, a benchmark_app report or a power log"
-    )
+        culprit = error.filename or path
+        raise Error(f"cannot read {culprit}: {error.strerror or error}") from None
 
 
 def latest() -> Path:
     """The newest run under the current folder, whether or not -o named it."""
     from itttrace.sources.manifest import started
 
-    runs = [path.parent for folder in (".", layout.RESULTS) for path in Path(folder).glob(f"*/{layout.MANIFEST}")]
-    dated = [(time, run) for run in runs if (time := started(run)) is not None]
-    if not dated:
-        raise Error("no run in this folder: name a RESULT, or make one with `itttrace run SCRIPT.py`")
-    return max(dated)[1]
+    runs = []
+    for folder in (".", layout.RESULTS):
+        for manifest in Path(folder).glob(f"*/{layout.MANIFEST}"):
+            start = started(manifest.parent)
+            if start is not None:
+                runs.append((start, manifest.parent))
+    if not runs:
+        raise Error(
+            "no run in this folder: name a RESULT, or make one with `itttrace run SCRIPT.py`"
+        )
+    _, newest = max(runs)
+    return newest
+
+
+def _reader_of(path: Path) -> Reader:
+    if not path.exists():
+        raise Error(f"{path} does not exist")
+    if path.is_file() and not path.stat().st_size:
+        raise Error(f"{path} is empty")
+    if path.is_file() or path.is_dir():  # reading a pipe or a device could block
+        for reader in _readers():
+            if reader.recognises(path):
+                return reader
+    raise Error(
+        f"{path} is not a result: give a directory written by `itttrace run` or VTune, "
+        "a VTune report, a Chrome trace, a benchmark_app report or a power log"
+    )
+
+
+def _readers() -> Iterator[Reader]:
+    for name in READERS:
+        yield importlib.import_module(f"{__name__}.{name}")

@@ -12,7 +12,8 @@ from itttrace.errors import Error, Unavailable
 from itttrace.sources import samples
 from itttrace.trace import Run, Series, Trace
 
-ORIGIN, STEP = 10**15, 10**8
+ORIGIN = 10**15
+STEP = 10**8
 
 
 def content(rows, wrap=None):
@@ -21,13 +22,19 @@ def content(rows, wrap=None):
         "cgroup.throttled": {"unit": "seconds", "scale": 1e-9, "wrap": None},
         "cgroup.quota": {"unit": "cores", "scale": 1e-3, "wrap": None},
     }
-    header = {"counters": known, "unavailable": {"npu": "no Intel NPU"}, "interval_ns": STEP, "idle": False}
-    records = [header, *({"time_ns": ORIGIN + STEP * (n + 1), **row} for n, row in enumerate(rows))]
+    unavailable = {"npu": "no Intel NPU"}
+    records = [{"counters": known, "unavailable": unavailable, "interval_ns": STEP, "idle": False}]
+    for number, row in enumerate(rows, start=1):
+        records.append({"time_ns": ORIGIN + STEP * number, **row})
     return "".join(json.dumps(record) + "\n" for record in records)
 
 
 def energies(*counts):
     return [{"energy.package-0": count} for count in counts]
+
+
+def process(pid, resident, anonymous, peak, cpu_ns, threads):
+    return [pid, resident, anonymous, peak, cpu_ns, threads]
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +57,8 @@ def values(trace, name):
 @given(st.integers(0, 10**7), st.lists(st.integers(1, 10**7 - 1), min_size=1, max_size=20))
 def test_wrapping_loses_nothing(load, first, steps):
     used = np.cumsum([0, *steps])
-    trace = load(content(energies(*((first + used) % 10**7).tolist()), wrap=10**7))
+    counts = (first + used) % 10**7
+    trace = load(content(energies(*counts.tolist()), wrap=10**7))
     assert values(trace, "energy") == pytest.approx(used / 1e6)
 
 
@@ -68,8 +76,10 @@ def test_a_frozen_counter_is_unavailable(load):
 
 
 def test_processes_add_up_and_cpu_time_becomes_cores(load):
-    parent, child = [1, 100, 60, 150, 10**8, 2], [2, 300, 200, 300, 5 * 10**7, 1]
-    trace = load(content([{"processes": [parent]}, {"processes": [[*parent[:4], 2 * 10**8, 2], child]}]))
+    parent = process(1, resident=100, anonymous=60, peak=150, cpu_ns=STEP, threads=2)
+    parent_later = process(1, resident=100, anonymous=60, peak=150, cpu_ns=2 * STEP, threads=2)
+    child = process(2, resident=300, anonymous=200, peak=300, cpu_ns=STEP // 2, threads=1)
+    trace = load(content([{"processes": [parent]}, {"processes": [parent_later, child]}]))
     assert values(trace, "memory.resident") == [100, 400]
     assert values(trace, "memory.peak") == [150, 400]
     assert values(trace, "cpu.use") == [1, 1.5]
@@ -81,7 +91,8 @@ def test_processes_add_up_and_cpu_time_becomes_cores(load):
 def test_throttling_is_that_of_the_run(load):
     rows = [{"cgroup.throttled": 10**10 + ns} for ns in (0, 300, 700)]
     assert throttling(load(content(rows))) == (None, 700)
-    assert throttling(load(content([row | {"cgroup.quota": 500} for row in rows]))) == (0.5, 700)
+    with_quota = [row | {"cgroup.quota": 500} for row in rows]
+    assert throttling(load(content(with_quota))) == (0.5, 700)
     with pytest.raises(Unavailable):
         throttling(load(content([])))
 
@@ -90,7 +101,8 @@ def test_counters_are_picked_by_name_and_time_beside_the_programs_own(load):
     trace = load(content(energies(0, 10**6, 3 * 10**6)))
     trace.counters.append(Series("queue", "", np.array([5]), np.array([2.0]), pid=7))
     assert counters(trace)["unit"].tolist() == ["joules"] * 3 + [""]
-    assert counters(trace, "energy.*", start_ns=2 * STEP, end_ns=3 * STEP)["value"].tolist() == [1]
+    window = counters(trace, "energy.*", start_ns=2 * STEP, end_ns=3 * STEP)
+    assert window["value"].tolist() == [1]
     with pytest.raises(Error, match=r"choose from energy\.package-0, queue"):
         counters(trace, "absent")
 
@@ -101,11 +113,14 @@ def test_a_file_cut_off_anywhere_keeps_its_whole_lines(load, data):
     cut = text[: data.draw(st.integers(0, len(text)))]
     trace = load(cut)
     assert not trace.notices
-    if (whole := cut.count("\n") - 1) >= 2:
+    whole = cut.count("\n") - 1
+    if whole >= 2:
         assert len(values(trace, "energy")) >= whole
 
 
-@pytest.mark.parametrize("line", ["\0\0", "[1]", "3", '{"time_ns": "x"}', '{"time_ns": 1e99}', '{"counters": 1}'])
+@pytest.mark.parametrize(
+    "line", ["\0\0", "[1]", "3", '{"time_ns": "x"}', '{"time_ns": 1e99}', '{"counters": 1}']
+)
 def test_a_damaged_line_is_counted_and_skipped(load, line):
     trace = load(content(energies(0, 10**6)) + line + "\n")
     assert values(trace, "energy") == [0, 1]
