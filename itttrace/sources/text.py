@@ -21,6 +21,8 @@ DELIMITERS = "\t;,|"
 # A report is nearly all ASCII, which is too little to choose among a hundred code pages by: a lone
 # "µs" is good Big5.
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "utf_16_le", "utf_16_be"]
+# Symbols and layers' names are messier than prose. UTF-16 read as UTF-8 is messier still.
+MOST_CHAOS = 3
 NOT_ASCII = bytes(range(0x80, 0x100))
 LINE_END = re.compile("\r\r\n|\r\n?")
 
@@ -83,16 +85,24 @@ def decode(data: bytes) -> str | None:
 def _encoding(data: bytes) -> str | None:
     # What a file declares is ignored: an editor that saves it anew leaves the declaration as it is.
     matches = charset_normalizer.from_bytes(
-        data, steps=64, chunk_size=4096, cp_isolation=ENCODINGS, preemptive_behaviour=False
+        data,
+        steps=64,
+        chunk_size=4096,
+        threshold=MOST_CHAOS,
+        cp_isolation=ENCODINGS,
+        preemptive_behaviour=False,
     )
     if not matches:
         return None
     return min(matches, key=_rank).encoding
 
 
-def _rank(match: charset_normalizer.CharsetMatch) -> tuple[float, float, int]:
-    """`matches.best()` gives a tie to Shift-JIS, where the "µ" of "µW" is a katakana."""
-    return match.chaos, -match.multi_byte_usage, ENCODINGS.index(match.encoding)
+def _rank(match: charset_normalizer.CharsetMatch) -> tuple[bool, float, float, int]:
+    """The library's own order prefers a code page to valid UTF-8 that mixes scripts, and gives a
+    tie to Shift-JIS, where the "µ" of "µW" is a katakana.
+    """
+    is_not_utf8 = "utf_8" not in match.could_be_from_charset
+    return is_not_utf8, match.chaos, -match.multi_byte_usage, ENCODINGS.index(match.encoding)
 
 
 def sound_json(content: str) -> str:

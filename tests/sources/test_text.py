@@ -40,6 +40,15 @@ def test_a_report_keeps_its_names_in_every_encoding(tmp_path, name, encoding, ot
     assert itttrace.load(report).table("functions")["function"].iloc[0] == name
 
 
+ODD_NAMES = st.text("éµ°×→жß模型層😀\u202e\u200b<'=1", min_size=1, max_size=12)
+
+
+@given(ODD_NAMES)
+def test_utf8_is_never_taken_for_a_code_page(name):
+    content = f'{{"ph": "X", "name": "{name}", "ts": 1, "dur": 2}}'
+    assert text.decode(content.encode()) == content
+
+
 def test_a_head_that_ends_inside_a_character_keeps_its_encoding():
     assert text.decode("é€".encode()[:-1]) == "é"
     assert text.decode("café, 5 €".encode()[:-1]) == "café, 5 "

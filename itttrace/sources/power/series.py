@@ -59,4 +59,5 @@ def _joules_of_intervals(column: Column, end_ns: Ints, seconds: Floats) -> Float
     intervals = pd.Series(column.values).groupby(end_ns)
     if column.unit is Unit.JOULES:
         return np.asarray(intervals.sum(min_count=1), float)
-    return np.asarray(intervals.mean(), float) * seconds
+    joules: Floats = np.asarray(intervals.mean(), float) * seconds
+    return joules
