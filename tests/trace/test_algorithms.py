@@ -7,19 +7,23 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from itttrace.old_analysis.intervals import Intervals
-from itttrace.old_analysis.layers import module_path
-from itttrace.old_analysis.nesting import parents
-from itttrace.old_analysis.quantiles import Quantiles
-from itttrace.old_analysis.spans import spans
+from itttrace.result import Result
 from itttrace.sources.events.pairing import pair
 from itttrace.trace import Run, Trace
 from itttrace.trace import spans as span_columns
+from itttrace.trace.intervals import Intervals
+from itttrace.trace.nesting import parents
+from itttrace.trace.quantiles import Quantiles
 from itttrace.trace.spans import Label, SpanTable
 
-intervals = st.lists(st.tuples(st.integers(0, 40), st.integers(0, 25)), max_size=40).map(
-    lambda drawn: sorted(((start, start + length) for start, length in drawn), key=lambda span: (span[0], -span[1]))
-)
+
+def in_start_order(drawn):
+    found = [(start, start + length) for start, length in drawn]
+    return sorted(found, key=lambda span: (span[0], -span[1]))
+
+
+starts_and_lengths = st.lists(st.tuples(st.integers(0, 40), st.integers(0, 25)), max_size=40)
+intervals = starts_and_lengths.map(in_start_order)
 
 
 def columns(found):
@@ -45,13 +49,15 @@ def test_depth_and_self_time_do_not_depend_on_the_chunks(found, chunk):
     trace = Trace(Run(Path(), ""), [Label("d", "n")], SpanTable(zeros, zeros, zeros, start, end))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(span_columns, "CHUNK", chunk)
-        table = spans(trace)
-    depth, own = [], list(end - start)
+        table = Result(trace).table("spans")
+    depth = []
+    own = list(end - start)
     for index, parent in enumerate(slow_parents(found)):
         depth.append(depth[parent] + 1 if parent >= 0 else 0)
         if parent >= 0:
             own[parent] -= end[index] - start[index]
-    assert (list(table["depth"]), list(table["self_ns"])) == (depth, [max(time, 0) for time in own])
+    assert list(table["depth"]) == depth
+    assert list(table["self_ns"]) == [max(time, 0) for time in own]
 
 
 @given(intervals, st.integers(0, 70))
@@ -62,7 +68,8 @@ def test_intervals_cover_each_moment_once(found, until):
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.booleans()), max_size=40))
 def test_an_end_closes_the_latest_open_begin_of_its_key(events):
-    expected, opened = [-1] * len(events), {0: [], 1: [], 2: []}
+    expected = [-1] * len(events)
+    opened = {0: [], 1: [], 2: []}
     for index, (key, begins) in enumerate(events):
         if begins:
             opened[key].append(index)
@@ -88,16 +95,3 @@ def test_percentiles_beyond_the_memory_limit_are_of_a_uniform_sample():
         quantiles.add(part % 2, part)
     assert quantiles.count <= 10_000
     assert list(quantiles.at(2, 0.5)[0]) == pytest.approx([100_000] * 2, rel=0.05)
-
-
-@pytest.mark.parametrize(
-    ("layer", "module"),
-    [
-        ("__module.model.layers.16.self_attn.v_proj/ov_ext::linear/MatMul", "model.layers.*.self_attn.v_proj"),
-        ("/encoder/layer.3/output/dense/MatMul", "encoder.layer.*.output.dense"),
-        ("inception_3a/1x1", "inception_3a"),
-        ("Add_12", ""),
-    ],
-)
-def test_module_paths(layer, module):
-    assert module_path(layer) == module

@@ -1,0 +1,87 @@
+"""Small traces built by hand, with the events that OpenVINO and the probe would emit."""
+
+from pathlib import Path
+
+from itttrace import vocabulary
+from itttrace.analysis import Analysis
+from itttrace.result import Result
+from itttrace.trace import OWN_RESULT, Metadata, Run, Trace
+from itttrace.trace.facts import Engine, EngineOrigin, Facts, Model, Outcome, Site
+from itttrace.trace.spans import Label, SpanTable
+
+PID = MAIN = 1
+WORKER, OTHER_WORKER = 2, 3
+CPU_EXECUTIONS = "ov::phases::cpu::inference"
+
+
+def engine_name(number):
+    return f"SyncInferenceCPU::infer::Model{number}"
+
+
+class Built:
+    """Times are nanoseconds. A model's key is its name."""
+
+    def __init__(self):
+        self.facts = Facts()
+        self.paused = []
+        self._labels = {}
+        self._spans = []
+        self._metadata = []
+
+    def model(self, name, engines=(), **facts):
+        """`engines` are the numbers of the ModelN whose names the probe saw being made for it."""
+        self.facts.models[name] = Model(name, facts.pop("called", name), PID, **facts)
+        for number in engines:
+            self.facts.engines[Engine(PID, engine_name(number))] = EngineOrigin(0, name)
+
+    def span(self, label, start, end, tid=MAIN, truncated=False):
+        number = self._labels.setdefault(label, len(self._labels))
+        self._spans.append((PID, tid, number, start, end, truncated))
+
+    def task(self, action, model, start, end, tid=MAIN, truncated=False, **facts):
+        """One of the probe's. Gives its site."""
+        site = f"s.{len(self.facts.sites)}"
+        self.facts.sites[site] = Site(model, **facts)
+        label = Label(vocabulary.PROBE_DOMAIN, f"{action} {model} #{site}")
+        self.span(label, start, end, tid, truncated)
+        return site
+
+    def outcome(self, site, time_ns, **facts):
+        self.facts.outcomes.append(Outcome(site, time_ns, **facts))
+
+    def execution(self, number, start, end, tid=WORKER, inference_id=None, truncated=False):
+        self.span(Label(CPU_EXECUTIONS, engine_name(number)), start, end, tid, truncated)
+        if inference_id is not None:
+            domain = vocabulary.PIPELINE[0]
+            mark = Metadata(PID, tid, start, domain, vocabulary.INFERENCE_ID, inference_id)
+            self._metadata.append(mark)
+
+    def phase(self, name, start, end):
+        """One of OpenVINO's own, such as "Compile model"."""
+        self.span(Label("ov::phases", name), start, end)
+
+    def layer(self, name, start, end, kind="Convolution", tid=MAIN):
+        self.span(Label(vocabulary.LAYER_DOMAIN, name, outer=f"{kind}::execute"), start, end, tid)
+
+    def call(self, model, start, end, engine=1, **facts):
+        """A synchronous call that runs on its caller's thread."""
+        self.execution(engine, start + 1, end - 1, MAIN)
+        return self.task("infer", model, start, end, **facts)
+
+    def trace(self):
+        threads = {(pid, tid): "" for pid, tid, *_ in self._spans}
+        return Trace(
+            Run(Path("built"), OWN_RESULT, pid=PID, span_count=len(self._spans)),
+            labels=list(self._labels),
+            source=SpanTable(*zip(*self._spans, strict=True)),
+            threads=threads,
+            paused=self.paused,
+            metadata=lambda: iter(self._metadata),
+            facts=self.facts,
+        )
+
+    def analysis(self):
+        return Analysis(self.trace())
+
+    def result(self):
+        return Result(self.trace())
