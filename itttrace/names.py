@@ -1,4 +1,4 @@
-"""Names are text: whatever a layer is called, it must not act on the terminal, page or spreadsheet."""
+"""Names are text: whatever a layer is called, it must not act on a terminal, page or sheet."""
 
 from __future__ import annotations
 
@@ -17,12 +17,14 @@ def shorten(name: str, width: int) -> str:
     if len(name) <= width:
         return name
     head = (width - 1) // 3
-    return f"{name[:head]}…{name[head + 1 - width :]}"
+    tail = width - 1 - head
+    return f"{name[:head]}…{name[-tail:]}"
 
 
 def for_spreadsheet(name: str) -> str:
     name = printable(name)
-    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name
+    is_formula = name.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{name}" if is_formula else name
 
 
 def for_markdown(name: str) -> str:

@@ -23,7 +23,7 @@ class UnknownOption(Error):
 
 
 class Registry(Generic[T]):
-    """Each name is a module of a package, with a function of that name. It is imported when used."""
+    """Each name is a module of a package, imported when used, with a function of that name."""
 
     def __init__(self, noun: str, package: str, names: Iterable[str]) -> None:
         self.names = tuple(names)

@@ -5,19 +5,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 PREFIXES = {"T": 1e12, "G": 1e9, "M": 1e6, "k": 1e3, "": 1.0}
+ROUNDS_UP = 0.9995  # from here on, three digits of a figure read as 1.00
 
 
 def number(value: float) -> str:
     """Three significant digits, and never an exponent or a small figure rounded to 0."""
-    size = abs(value)
-    if size >= 99.95 or value == 0:
+    if abs(value) >= 100 * ROUNDS_UP or value == 0:
         return f"{value:,.0f}"
-    return f"{value:.{2 - int(f'{size:.2e}'.partition('e')[2])}f}"
+    exponent = int(f"{value:.2e}".partition("e")[2])  # after rounding, so 9.996 has that of 10
+    return f"{value:.{2 - exponent}f}"
 
 
 def duration(ns: float) -> str:
     for unit, scale in (("s", 1e9), ("ms", 1e6), ("µs", 1e3)):
-        if abs(ns) >= scale * 0.9995:
+        if abs(ns) >= scale * ROUNDS_UP:
             return f"{number(ns / scale)} {unit}"
     return f"{ns:.0f} ns"
 
@@ -25,7 +26,8 @@ def duration(ns: float) -> str:
 def count(value: float, unit: str = "", prefix: str | None = None) -> str:
     """A count with a decimal prefix: the one that fits, unless `prefix` fixes it."""
     if prefix is None:
-        prefix = next((name for name, scale in PREFIXES.items() if abs(value) >= scale * 0.9995), "")
+        fitting = (name for name, scale in PREFIXES.items() if abs(value) >= scale * ROUNDS_UP)
+        prefix = next(fitting, "")
     figure = number(value / PREFIXES[prefix]) if prefix else f"{value:,.0f}"
     return f"{figure} {prefix}{unit}".rstrip()
 
@@ -45,4 +47,5 @@ def listed(names: Sequence[str], most: int = 3) -> str:
 
 
 def plural(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+    ending = "" if amount == 1 else "s"
+    return f"{amount:,} {noun}{ending}"

@@ -1,7 +1,7 @@
 """The names in OpenVINO's ITT events, which change between releases, and in the probe's."""
 
-PROBE_DOMAIN = "itttrace"  # its tasks are named "ACTION MODEL #SITE"; SITE is a key into the facts files
-ATTACH = "attach"  # the probe's first task in a process, named "attach #TOKEN"; TOKEN names its facts file
+PROBE_DOMAIN = "itttrace"  # ProbeTask takes the names of its tasks apart
+ATTACH = "attach"  # the probe's first task in a process, named "attach #TOKEN"
 
 # The actions of the probe's tasks. OpenVINO's own phases are given the same names.
 READING = ("read", "convert")
@@ -33,12 +33,14 @@ PIPELINE = ("ov::phases::inference", "Inference::pipeline")
 INFERENCE_ID = "InferenceID"  # metadata of the pipeline region, counted up as calls are started
 
 PHASE_DOMAINS = ("ov::phases", "ov")
-PHASES = {"read model": "read", "compile model": "compile", "import model": "import"}  # letter case varies
+# By the name in lower case, since that varies between releases.
+PHASES = {"read model": "read", "compile model": "compile", "import model": "import"}
 
 KERNEL_DOMAINS = ("dnnl::primitive::execute", "dnnl::primitive::create")
 TBB_DOMAINS = ("tbb", "tbb.flow", "tbb.algorithm")
 
-NOT_LAYERS = ("Input", "Output", "Const", "Parameter", "Result")  # runtime graph nodes that compute nothing
+# Nodes of a runtime graph that compute nothing.
+NOT_LAYERS = ("Input", "Output", "Const", "Parameter", "Result")
 
 
 class ProbeTask:
@@ -58,7 +60,7 @@ class ProbeTask:
 
 
 def is_runtime(domain: str) -> bool:
-    """Whether a domain is OpenVINO's own or that of a library inside it, as opposed to the user's."""
+    """Whether a domain is OpenVINO's own or that of a library inside it."""
     return domain == "ov" or domain.startswith(("ov::", "dnnl::")) or domain in TBB_DOMAINS
 
 
@@ -67,12 +69,16 @@ def is_users(domain: str) -> bool:
 
 
 def is_execution(domain: str, name: str) -> bool:
-    return domain in EXECUTION_DOMAINS and name.startswith("SyncInference") and not name.endswith("::wait")
+    if domain not in EXECUTION_DOMAINS:
+        return False
+    return name.startswith("SyncInference") and not name.endswith("::wait")
 
 
 def has_true_names(execution: str) -> bool:
-    """Before 2026.1, every execution task carries the name of the first model to run, and every layer task, where
-    it has a name at all, that of the first layer."""
+    """Before 2026.1, every execution task carries the name of the first model to run.
+
+    Every layer task, where it has a name at all, then carries that of the first layer.
+    """
     return "::infer::" in execution
 
 
@@ -89,5 +95,7 @@ def layer_type(task: str) -> str:
 
 def kernel_name(description: str) -> str:
     """Kind, kernel and shape, out of oneDNN's verbose line: the names of its tasks are wrong."""
-    fields = description.split(",")
-    return " ".join((fields[1], fields[2], fields[-1])) if len(fields) > 3 else description
+    if description.count(",") < 3:
+        return description
+    _engine, kind, kernel, *_, shape = description.split(",")
+    return f"{kind} {kernel} {shape}"

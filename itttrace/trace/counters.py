@@ -1,9 +1,9 @@
-"""The names of the counters that itttrace samples itself. Unlike a program's own, they have a unit."""
+"""The names of the counters that itttrace samples. Unlike a program's own, they have a unit."""
 
 RESIDENT = "memory.resident"
 ANONYMOUS = "memory.anonymous"
 PEAK = "memory.peak"
-PROCESS_RESIDENT = "process.resident"  # of one process, where the others are of the whole tree
+PROCESS_RESIDENT = "process.resident"  # of one process; the others are of the whole tree
 PROCESS_ANONYMOUS = "process.anonymous"
 CPU = "cpu.use"
 THREADS = "cpu.threads"

@@ -22,8 +22,9 @@ class Profile:
     """Sampled functions and call stacks. Empty for inputs that hold none."""
 
     frames: list[Frame] = field(default_factory=list)
-    # A row for each sample: frame (the innermost), pid, tid, time_ns, and whichever were measured of cpu_ns, clockticks
-    # and instructions. The rows of a report have no pid, tid or time_ns, but may name their `task` or `thread`.
+    # A row for each sample: frame (the innermost), pid, tid, time_ns, and whichever were measured
+    # of cpu_ns, clockticks and instructions. The rows of a report have no pid, tid or time_ns, but
+    # may name their `task` or `thread`.
     samples: pd.DataFrame | None = None
     missing: str = ""  # why there are no samples, where the reader knows
     flat: bool = False  # a report that names no callers

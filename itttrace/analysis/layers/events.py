@@ -45,7 +45,7 @@ class LayerEvents:
         return self._reader.runs()
 
     def times_by_group(self, group_of_call: Ints) -> pd.DataFrame:
-        """As `times`, for each `group` of calls and `key` of a layer. NO_GROUP leaves a call out."""
+        """As `times`, for each `group` of calls and `key` of a layer, but for NO_GROUP."""
         numbering = Numbering(int(group_of_call.max(initial=0)) + 1, len(self.keys))
         sums = Sums(self._is_first_call, self._span_count)
         for runs in self._runs_of_groups(group_of_call):
