@@ -20,3 +20,16 @@ class Section:
 class Document:
     title: str
     sections: Sequence[Section]
+
+
+@dataclass(frozen=True)
+class NextStep:
+    command: str
+    purpose: str
+
+
+@dataclass(frozen=True)
+class Summary:
+    document: Document
+    path: str  # of the result, quoted for a shell
+    next_steps: Sequence[NextStep]

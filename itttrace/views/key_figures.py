@@ -59,6 +59,13 @@ def token_speeds(analysis: Analysis) -> list[TokenSpeed]:
     ]
 
 
+def without_lone_percentiles(stages: pd.DataFrame) -> pd.DataFrame:
+    """Rows of `stages`. The percentiles of what happened once would only repeat its total."""
+    shown = stages.copy()
+    shown.loc[shown["count"] == 1, ["p50_ns", "p99_ns"]] = pd.NA
+    return shown
+
+
 def _token_speed(model: str, generated: pd.DataFrame) -> TokenSpeed:
     means = generated.groupby("phase")["duration_ns"].mean().to_dict()
     return TokenSpeed(model, len(generated), means.get("prefill"), means.get("decode"))
