@@ -14,6 +14,8 @@ from itttrace.analysis.layers.events import LayerEvents
 from itttrace.analysis.layers.supplied import with_supplied_graph
 from itttrace.analysis.layers.timings import timings, typed_keys
 from itttrace.analysis.notices import notices
+from itttrace.analysis.resources.domains import PowerDomain, power_domains
+from itttrace.analysis.resources.memory import Memory, memory
 from itttrace.trace import Trace
 from itttrace.trace.facts import Model, Shapes
 
@@ -81,6 +83,15 @@ class Analysis:
     def layers(self) -> pd.DataFrame:
         """A row for each executed layer, without its cost. `timings` lists the columns."""
         return timings(self.models, self.calls, self.layer_events)
+
+    @cached_property
+    def memory(self) -> Memory:
+        """Raises Unavailable if it was not sampled."""
+        return memory(self.trace, self.stage_spans)
+
+    @cached_property
+    def power_domains(self) -> list[PowerDomain]:
+        return power_domains(self.trace)
 
     @cached_property
     def notices(self) -> list[str]:

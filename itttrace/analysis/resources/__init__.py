@@ -1,0 +1,1 @@
+"""What the program used of the machine: its counters, energy and memory."""
