@@ -73,7 +73,7 @@ class TaskFlaws:
 
 @dataclass(frozen=True)
 class TaskDecoder:
-    """Decodes the task blocks of one process. A mask `wanted` is indexed by the file's label ids."""
+    """Decodes the task blocks of one process. `wanted` is indexed by the file's label ids."""
 
     file: EventFile
     pid: int

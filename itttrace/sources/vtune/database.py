@@ -1,12 +1,12 @@
-"""VTune's SQLite database. Its keys are rowids, with -1 or NULL for none; tables and columns vary by release."""
+"""VTune's SQLite database.
+
+Its keys are rowids, with -1 or NULL for none. Its tables and columns vary by release.
+"""
 
 from __future__ import annotations
 
-import shutil
 import sqlite3
-import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -16,10 +16,8 @@ import numpy as np
 from itttrace.errors import Error
 from itttrace.trace.spans import Ints
 
-SQLITE = b"SQLite format 3\0"
-TICKS = 10  # in a nanosecond: the unit of every *_tsc and duration
+TICKS_PER_NS = 10  # ticks are the unit of every *_tsc and duration
 EPOCH_NS = 1_199_145_600 * 10**9  # ticks count from 2008-01-01 UTC
-TIMELINES = ("task_data", "frame_data", "region_data")
 
 
 class Database:
@@ -28,71 +26,65 @@ class Database:
         self._connection = connection
         connection.text_factory = lambda data: data.decode(errors="replace")
         self._tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
-        if not self.has("dd_thread"):
-            raise Error(f"{path} is an SQLite database without VTune's tables: give a finalized VTune result")
-        whole = self._extent("global_elapsed_time_data") or self._extent("cpu_usage_data", "cpu_data")  # to 2013
-        edges = whole + self._extent(*TIMELINES)
-        self.origin, self.end = min(edges, default=0), max(edges, default=0)  # in ticks
+        if "dd_thread" not in self._tables:
+            raise Error(
+                f"{path} is an SQLite database without VTune's tables: "
+                "give a finalized VTune result"
+            )
+        edges = self._edges("global_elapsed_time_data")
+        if not edges:  # to 2013
+            edges = self._edges("cpu_usage_data", "cpu_data")
+        edges += self._edges("task_data", "frame_data", "region_data")
+        self.start_tick = min(edges, default=0)
+        self.end_tick = max(edges, default=0)
 
-    def _extent(self, *tables: str) -> list[int]:
-        query = "SELECT MIN(start_tsc), MAX(IFNULL(end_tsc, start_tsc)) FROM {}"
-        return [int(edge) for table in tables for row in self.rows(table, query.format(table)) for edge in row if edge]
+    @property
+    def start_unix_ns(self) -> int | None:
+        if not self.end_tick:
+            return None
+        return self.start_tick // TICKS_PER_NS + EPOCH_NS
 
-    def has(self, table: str) -> bool:
-        return table in self._tables
-
-    def column(self, table: str, name: str, alias: str) -> str:
-        """SQL for a column that some releases lack."""
-        names = [row[1] for row in self._connection.execute(f"PRAGMA table_info({table})")]
-        return f"{alias}.{name}" if name in names else "NULL"
-
-    def rows(self, table: str, query: str) -> list[Any]:
-        """The rows of a query; none where the table that it starts from is absent."""
-        return self._connection.execute(query).fetchall() if self.has(table) else []
-
-    def columns(self, table: str, count: int, query: str) -> Ints:
-        """The same for `count` integer columns without NULLs, with no Python object kept for a row."""
-        cursor = self._connection.execute(query) if self.has(table) else ()
-        return np.fromiter(chain.from_iterable(cursor), np.int64).reshape(-1, count).T
+    @property
+    def duration_ns(self) -> int | None:
+        if not self.end_tick:
+            return None
+        return (self.end_tick - self.start_tick) // TICKS_PER_NS
 
     def time(self, ticks: Ints) -> Ints:
-        return (ticks - self.origin + TICKS // 2) // TICKS
+        """Moments as the trace counts them."""
+        return nanoseconds(ticks - self.start_tick)
+
+    def optional(self, table: str, column: str, alias: str) -> str:
+        """SQL for a column that some releases lack."""
+        described = self._connection.execute(f"PRAGMA table_info({table})")
+        names = [name for _, name, *_ in described]
+        return f"{alias}.{column}" if column in names else "NULL"
+
+    def rows(self, table: str, select: Sequence[str], clauses: str = "") -> list[Any]:
+        """`SELECT select FROM table AS d clauses`. A table that is absent has no rows."""
+        return list(self._query(table, select, clauses))
+
+    def columns(self, table: str, select: Sequence[str], clauses: str = "") -> Ints:
+        """The same for integers without NULLs, with no Python object kept for a row."""
+        cells = chain.from_iterable(self._query(table, select, clauses))
+        return np.fromiter(cells, np.int64).reshape(-1, len(select)).T
+
+    def _query(self, table: str, select: Sequence[str], clauses: str) -> Iterable[Any]:
+        if table not in self._tables:
+            return ()
+        return self._connection.execute(f"SELECT {', '.join(select)} FROM {table} AS d {clauses}")
+
+    def _edges(self, *tables: str) -> list[int]:
+        """The first and last tick of each table that has rows."""
+        edges = []
+        for table in tables:
+            for row in self.rows(table, ["MIN(start_tsc)", "MAX(IFNULL(end_tsc, start_tsc))"]):
+                edges += [int(edge) for edge in row if edge]
+        return edges
 
 
-@contextmanager
-def opened(path: Path) -> Iterator[Database]:
-    try:
-        with ExitStack() as stack:
-            _check_unlocked(path)
-            uri = f"{path.resolve().as_uri()}?immutable=1"
-            logs = [log for end in ("-wal", "-journal") if (log := Path(f"{path}{end}")).is_file()]
-            if any(log.stat().st_size for log in logs):  # applying a log writes, so do it to a copy
-                scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="itttrace-")))
-                for file in (path, *logs):
-                    shutil.copyfile(file, scratch / file.name)
-                uri = (scratch / path.name).as_uri()
-            yield Database(path, stack.enter_context(closing(sqlite3.connect(uri, uri=True))))
-    # SQLite does not enforce types, so a damaged cell shows only when it is converted.
-    except (sqlite3.Error, TypeError, ValueError, OverflowError) as error:
-        raise Error(
-            f"{path} is a damaged or incomplete VTune database ({error}): "
-            "copy it again, or rebuild it with `vtune -finalize -r RESULT`"
-        ) from None
-
-
-def _check_unlocked(path: Path) -> None:
-    with path.open("rb") as file:
-        header = file.read(100)
-    if header.startswith(b"version https://git-lfs"):
-        raise Error(f"{path} is a Git LFS pointer, not the VTune database: run `git lfs pull`")
-    if header[18:19] == b"\2":  # with a write-ahead log, even a reader creates files, and a writer locks nobody out
-        return
-    try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", timeout=0.2, uri=True)) as connection:
-            connection.execute("PRAGMA schema_version")
-    except sqlite3.OperationalError as error:
-        if "locked" in str(error):
-            raise Error(f"{path} is a VTune database that is locked: let VTune finish, or close the result") from None
+def nanoseconds(ticks: Ints) -> Ints:
+    return (ticks + TICKS_PER_NS // 2) // TICKS_PER_NS
 
 
 def lookup(mapping: dict[int, int], keys: Ints, default: int = -1) -> Ints:

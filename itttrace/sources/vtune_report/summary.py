@@ -3,43 +3,77 @@
 from __future__ import annotations
 
 import re
-from contextlib import suppress
 from datetime import datetime
+from itertools import pairwise
 
-from itttrace.sources.vtune.circumstances import words
-from itttrace.sources.vtune_report.grids import decimal_mark, nanoseconds
+from itttrace import vtune_tool
+from itttrace.sources.vtune_report import figures
 from itttrace.trace import Run
 
-MACHINE = {"host": "computer name", "os": "operating system", "cpu": "name", "cores": "logical cpu count"}
-METRICS = ("elapsed time", "application command line", "collection start time", *MACHINE.values())
+ELAPSED = "elapsed time"
+COMMAND = "application command line"
+START = "collection start time"
+MACHINE = {
+    "host": "computer name",
+    "os": "operating system",
+    "cpu": "name",  # the first "Name" is the CPU's
+    "cores": "logical cpu count",
+}
+METRICS = (ELAPSED, COMMAND, START, *MACHINE.values())
+
 # "  Name: value" in text, "2,Name,value" in CSV, and two columns in Amplifier's text.
-LINE = re.compile(rf'\s*(?:"?\d+"?[,;\t|] *)?"?({"|".join(METRICS)})"? ?(?:[:,;\t|]| {{2}})\s*(.*?)[,;\t|\s]*', re.I)
+METRIC = re.compile(
+    r'\s*(?:"?\d+"?[,;\t|] *)?'  # the level, in CSV
+    rf'"?(?P<name>{"|".join(METRICS)})"? ?'
+    r"(?:[:,;\t|]| {2})\s*"
+    r"(?P<value>.*?)[,;\t|\s]*",
+    re.IGNORECASE,
+)
+QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
 
 def runs(lines: list[str]) -> list[list[str]]:
     """The lines of each run in a capture of several. A summary opens with the elapsed time."""
-    starts = [number for number, line in enumerate(lines) if _elapsed(line) is not None]
-    return [lines[start:end] for start, end in zip([0, *starts[1:]], [*starts[1:], None], strict=True)]
+    starts = [number for number, line in enumerate(lines) if _elapsed_ns(line) is not None]
+    edges = [0, *starts[1:], len(lines)]
+    return [lines[start:end] for start, end in pairwise(edges)]
 
 
 def describe(run: Run, lines: list[str]) -> None:
-    metrics = {}
-    for found in filter(None, map(LINE.fullmatch, reversed(lines))):  # the first "Name" is the CPU's
-        value = found[2]
-        quoted = re.fullmatch(r'"((?:[^"]|"")*)"', value)
-        metrics[found[1].lower()] = quoted[1].replace('""', '"') if quoted else value
-    if "computer name" in metrics or "logical cpu count" in metrics:
+    metrics = _metrics(lines)
+    # Alone, a line that begins with "Name" may be anything.
+    if MACHINE["host"] in metrics or MACHINE["cores"] in metrics:
         run.machine = {key: metrics[name] for key, name in MACHINE.items() if metrics.get(name)}
-    run.command = words(metrics.get("application command line", ""))
-    run.duration_ns = next((time for time in map(_elapsed, lines) if time is not None), None)
-    with suppress(ValueError):
-        began = metrics.get("collection start time", "").replace("UTC", "+0000")
-        run.start_unix_ns = int(datetime.strptime(began, "%H:%M:%S %d/%m/%Y %z").timestamp()) * 10**9
+    run.command = vtune_tool.command_words(metrics.get(COMMAND, ""))
+    run.duration_ns = next((time for time in map(_elapsed_ns, lines) if time is not None), None)
+    run.start_unix_ns = _unix_ns(metrics.get(START, ""))
 
 
-def _elapsed(line: str) -> int | None:
-    found = LINE.fullmatch(line)
-    if not found or found[1].lower() != "elapsed time":
+def _metrics(lines: list[str]) -> dict[str, str]:
+    """The first value of each."""
+    metrics: dict[str, str] = {}
+    for metric in filter(None, map(METRIC.fullmatch, lines)):
+        metrics.setdefault(metric["name"].lower(), _unquoted(metric["value"]))
+    return metrics
+
+
+def _unquoted(value: str) -> str:
+    """In text, a command line may have several quoted words, which must stay as they are."""
+    quoted = QUOTED.fullmatch(value)
+    return quoted[1].replace('""', '"') if quoted else value
+
+
+def _elapsed_ns(line: str) -> int | None:
+    metric = METRIC.fullmatch(line)
+    if not metric or metric["name"].lower() != ELAPSED:
         return None
-    value = found[2].strip('"')
-    return nanoseconds(value, decimal_mark([value.rstrip("s ")]))
+    (time_ns,) = figures.times([metric["value"].strip('"')])
+    return time_ns
+
+
+def _unix_ns(moment: str) -> int | None:
+    try:
+        parsed = datetime.strptime(moment.replace("UTC", "+0000"), "%H:%M:%S %d/%m/%Y %z")
+    except ValueError:
+        return None
+    return int(parsed.timestamp()) * 10**9
