@@ -80,5 +80,5 @@ def _abandoned(regions: Ints, tids: Ints, is_open: Mask) -> Ints:
     end: the outer ones of HETERO, and of reading a file from C++. Only a thread's last can really
     be open.
     """
-    followed = regions[:-1][np.diff(tids[regions]) == 0]
+    followed: Ints = regions[:-1][np.diff(tids[regions]) == 0]
     return followed[is_open[followed]]

@@ -22,6 +22,7 @@ from itttrace.sources.events.labels import LabelMap
 from itttrace.trace.spans import CHUNK, Ints, Mask, Spans
 
 FARTHEST_END = 1 << 33  # ticks after its base: a task's start and its length have 32 bits each
+WORDS_IN_TASK = TASK.itemsize // 4
 COUNTED_BLOCKS = 8  # of a thread's first blocks, so many are read to count its tasks
 
 
@@ -108,7 +109,7 @@ class TaskDecoder:
 
     def _decode(self, tid: int, tasks: TaskRecords, rows: Ints, bases: Ints, end_ns: int) -> Spans:
         # numpy takes rows of a plain matrix much faster than records.
-        matrix = tasks.records.view(np.uint32).reshape(-1, len(TASK))
+        matrix = tasks.records.view(np.uint32).reshape(-1, WORDS_IN_TASK)
         ids, offset, length = matrix.take(rows, axis=0).T
         start_ticks = bases + offset
         end_ticks = start_ticks + length - 1
