@@ -11,8 +11,10 @@ from itttrace.analysis.calls.attribution import Attribution, attribute
 from itttrace.analysis.calls.shapes import known_shapes
 from itttrace.analysis.calls.stages import stage_spans
 from itttrace.analysis.layers.events import LayerEvents
+from itttrace.analysis.layers.placement import placement
 from itttrace.analysis.layers.supplied import with_supplied_graph
 from itttrace.analysis.layers.timings import timings, typed_keys
+from itttrace.analysis.layers.workloads import Workloads
 from itttrace.analysis.notices import notices
 from itttrace.analysis.resources.domains import PowerDomain, power_domains
 from itttrace.analysis.resources.memory import Memory, memory
@@ -92,6 +94,15 @@ class Analysis:
     @cached_property
     def power_domains(self) -> list[PowerDomain]:
         return power_domains(self.trace)
+
+    @cached_property
+    def placement(self) -> pd.DataFrame:
+        """Where and how each layer ran. `Placed` lists the columns."""
+        return placement(self.models, self.layers)
+
+    @cached_property
+    def workloads(self) -> Workloads:
+        return Workloads(self.models, self.calls, self.shapes)
 
     @cached_property
     def notices(self) -> list[str]:

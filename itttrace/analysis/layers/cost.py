@@ -1,0 +1,105 @@
+"""The operations and bytes of each layer for one inference, and the rates that it achieved."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from itttrace.analysis.layers.workloads import UNKNOWN, Workload, nullable
+from itttrace.graph.fates import fates
+from itttrace.graph.layer_costs import LayerCost, layer_costs
+from itttrace.trace.intervals import Window
+from itttrace.trace.spans import Ints, Mask
+
+COUNTS = LayerCost._fields
+
+
+class _RowCosts(NamedTuple):
+    counts: Ints  # by row and each of COUNTS
+    is_mean: Mask  # by row: whether it stands for calls of several shapes
+
+
+def with_cost(
+    rows: pd.DataFrame, workloads: Sequence[Workload], layers: pd.DataFrame, window: Window
+) -> pd.DataFrame:
+    """`rows` with COUNTS and rates. They are some of the run's `layers`, perhaps split.
+
+    A row's cost is the mean over the calls that it stands for: those in the window, and of its
+    shape or phase.
+    """
+    counts = np.full((len(rows), len(COUNTS)), UNKNOWN, np.int64)
+    is_mean = np.zeros(len(rows), np.bool_)
+    for workload in workloads:
+        is_own = (rows["model"] == workload.label).to_numpy()
+        own = _row_costs(rows[is_own], workload, layers, window)
+        counts[is_own] = own.counts
+        is_mean[is_own] = own.is_mean
+    columns = {name: nullable(column) for name, column in zip(COUNTS, counts.T, strict=True)}
+    # A mean cost goes with the mean time; a fixed one with the median, which no slow call distorts.
+    time_ns = rows["p50_ns"].mask(is_mean).fillna(rows["mean_ns"])
+    return with_rates(rows.assign(**columns), time_ns)
+
+
+def with_rates(rows: pd.DataFrame, time_ns: pd.Series[int]) -> pd.DataFrame:
+    """Integer operations count like floating-point ones, so that a quantized layer has a rate."""
+    counts = rows[list(COUNTS)].astype(float)
+    operations = counts["flops"] + counts["iops"]
+    moved_bytes = counts["weight_bytes"] + counts["input_bytes"] + counts["output_bytes"]
+    return rows.assign(
+        intensity=_ratio(operations, moved_bytes),
+        gflops_per_s=_ratio(operations, time_ns),
+        gbytes_per_s=_ratio(moved_bytes, time_ns),
+    )
+
+
+def _ratio(amount: pd.Series[float], per: pd.Series[float] | pd.Series[int]) -> pd.Series[float]:
+    divisor = per.astype(float)
+    return amount / divisor.where(divisor != 0)
+
+
+def _row_costs(
+    rows: pd.DataFrame, workload: Workload, layers: pd.DataFrame, window: Window
+) -> _RowCosts:
+    layer_of_row, names = pd.factorize(rows["layer"])
+    by_shape = _costs_by_shape(workload, layers, list(names))
+    counts = np.full((len(rows), len(COUNTS)), UNKNOWN, np.int64)
+    is_mean = np.zeros(len(rows), np.bool_)
+    if "shape" in rows:
+        shape_of_row = workload.positions(rows["shape"])
+        known = shape_of_row != UNKNOWN
+        counts[known] = by_shape[layer_of_row[known], :, shape_of_row[known]]
+        return _RowCosts(counts, is_mean)
+
+    calls = workload.calls[window.holds(workload.calls["start_ns"])]
+    for chosen, own_calls in _rows_with_their_calls(rows, calls):
+        weights = workload.shape_counts(own_calls)
+        if weights.any():
+            means = np.average(by_shape[layer_of_row[chosen]], axis=-1, weights=weights)
+            counts[chosen] = means.round()
+            is_mean[chosen] = np.count_nonzero(weights) > 1
+    return _RowCosts(counts, is_mean)
+
+
+def _costs_by_shape(workload: Workload, layers: pd.DataFrame, names: list[str]) -> Ints:
+    """By each of the names, of COUNTS and of the workload's shapes."""
+    runtime = workload.runtime_layers(layers)
+    known = layer_costs(workload.graph, workload.sizes, runtime, fates(workload.graph, runtime))
+    costs = np.full((len(names), len(COUNTS), len(workload.shapes)), UNKNOWN, np.int64)
+    for position, name in enumerate(names):
+        for column, count in enumerate(known.get(name, ())):
+            if count is not None:
+                costs[position, column] = count
+    return costs
+
+
+def _rows_with_their_calls(
+    rows: pd.DataFrame, calls: pd.DataFrame
+) -> Iterator[tuple[Mask, pd.DataFrame]]:
+    if "phase" not in rows:
+        yield np.ones(len(rows), np.bool_), calls
+        return
+    for phase in rows["phase"].unique():
+        yield (rows["phase"] == phase).to_numpy(), calls[calls["phase"] == phase]

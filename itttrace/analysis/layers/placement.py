@@ -1,0 +1,164 @@
+"""Whether each layer ran as asked: on that device, with a fast kernel, in the model's precision."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from itttrace import vocabulary
+from itttrace.analysis.layers import devices, groups
+from itttrace.analysis.layers.workloads import graph_of
+from itttrace.errors import Error
+from itttrace.graph import is_float
+from itttrace.graph.fates import COPYING, constant_layers, fates
+from itttrace.graph.formulas import PRODUCTS
+from itttrace.graph.layer_costs import computed_in
+from itttrace.graph.weights import roles
+from itttrace.trace.facts import Model, RuntimeLayer
+
+QUANTIZED = "int8"
+REFERENCE_KERNEL = re.compile(r"(^|_)ref(erence)?(_|$)")
+# The CPU plugin labels these "ref" whatever code they run.
+MISLABELLED = (
+    "RNNSeq",
+    "RNNCell",
+    "RoPE",
+    "RMS",
+    "ScaledDotProductAttention",
+    "PagedAttention",
+    "LLMMLP",
+    "QKVProjection",
+)
+
+
+class Placed(NamedTuple):
+    """None is unknown."""
+
+    model: str
+    layer: str | None
+    type: str | None
+    requested: str | None
+    device: str | None
+    kernel: str | None
+    precision: str | None
+    model_precision: str | None  # only of a layer with a convolution or a matrix product
+    fallback: bool | None
+    reference: bool | None
+    other_precision: bool | None
+    reason: str | None  # those three in words; None if all is as asked
+    total_ns: int | None  # its self time
+    share: float | None  # of its model's layers
+
+
+DTYPES: dict[str, Any] = {
+    "fallback": "boolean",
+    "reference": "boolean",
+    "other_precision": "boolean",
+    "total_ns": "Int64",
+    "share": float,
+}
+
+
+def placement(models: dict[str, Model], layers: pd.DataFrame) -> pd.DataFrame:
+    """A row for each layer, with the fields of Placed, model by model."""
+    rows: list[Placed] = []
+    for label, model in models.items():
+        rows += _placed(label, model, layers[layers["model"] == label])
+    return pd.DataFrame(rows, columns=list(Placed._fields), dtype=object).astype(DTYPES)
+
+
+def _placed(label: str, model: Model, timed: pd.DataFrame) -> Iterator[Placed]:
+    layer_devices = devices.layer_devices(model)
+    model_device = devices.model_device(model)
+    model_precisions = _model_precisions(label, model)
+    times = dict(zip(timed["layer"], timed["self_ns"], strict=True))
+    shares = dict(zip(timed["layer"], groups.shares(timed), strict=True))
+    for layer in _layers(model, timed):
+        device = layer_devices.get(layer.name, model_device)
+        intended = model_precisions.get(layer.name)
+        precision = computed_in(layer) if intended else layer.precision
+        placed = Placed(
+            model=label,
+            layer=layer.name or None,
+            type=layer.type or None,
+            requested=model.device or None,
+            device=device or None,
+            kernel=layer.kernel or None,
+            precision=precision or None,
+            model_precision=intended or None,
+            fallback=devices.is_fallback(model, device),
+            reference=_is_reference(layer),
+            other_precision=_differs(precision, intended),
+            reason=None,
+            total_ns=times.get(layer.name),
+            share=shares.get(layer.name),
+        )
+        yield placed._replace(reason=_reason(placed))
+
+
+def _layers(model: Model, timed: pd.DataFrame) -> list[RuntimeLayer]:
+    if timed.empty:  # compiled, but not run or not timed
+        constant = constant_layers(model.runtime)
+        return [
+            layer
+            for layer in model.runtime.values()
+            if layer.type not in vocabulary.NOT_LAYERS and layer.name not in constant
+        ]
+    described = timed[["layer", "type", "kernel", "precision"]].itertuples(index=False)
+    return [
+        model.runtime.get(name) or RuntimeLayer(name, kind, kernel, precision)
+        for name, kind, kernel, precision in described
+    ]
+
+
+def _model_precisions(label: str, model: Model) -> dict[str, str]:
+    """For each layer with a convolution or matrix product, the precision that the model gives."""
+    if not model.runtime:
+        return {}
+    try:
+        graph = graph_of(label, model)
+    except Error:
+        return {}
+    quantized = roles(graph).integer
+    found = {}
+    for op, layers in fates(graph, model.runtime).layers.items():
+        if op.type in PRODUCTS:
+            precision = QUANTIZED if op in quantized else op.outputs[0].type
+            found.update(dict.fromkeys(layers, precision))
+    return found
+
+
+def _is_reference(layer: RuntimeLayer) -> bool | None:
+    if not layer.kernel:
+        return None
+    # For a layer that only copies, the plugin has no other kernel.
+    if layer.type in MISLABELLED or COPYING.search(layer.type):
+        return False
+    return bool(REFERENCE_KERNEL.search(layer.kernel))
+
+
+def _differs(precision: str, intended: str | None) -> bool | None:
+    if not precision or not intended:
+        return None
+    if intended == QUANTIZED:
+        return is_float(precision)
+    return precision != intended
+
+
+def _reason(placed: Placed) -> str | None:
+    reasons = []
+    if placed.fallback:
+        reasons.append("fallback")
+    if placed.reference:
+        reasons.append("reference kernel")
+    if placed.other_precision:
+        reasons.append(f"not {placed.model_precision}")
+    return ", ".join(reasons) or None
+
+
+def flagged(placed: pd.DataFrame, flag: str) -> pd.DataFrame:
+    """The layers that are known to have `fallback`, `reference` or `other_precision`."""
+    return placed[placed[flag].fillna(False)]

@@ -1,0 +1,160 @@
+"""A model's graph together with the input shapes that it was called with."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from itttrace import units
+from itttrace.errors import Error, Unavailable
+from itttrace.graph import Graph, Sizes, model_files
+from itttrace.graph.propagation import propagate
+from itttrace.graph.shapes import find_input
+from itttrace.graph.sweep import sweep
+from itttrace.trace.facts import Model, RuntimeLayer, Shapes
+from itttrace.trace.spans import Ints
+
+UNKNOWN = -1  # in arrays of counts
+UNRECORDED = ""  # the `shape` of a call whose shapes are not known
+
+
+@dataclass(frozen=True, eq=False)
+class Workload:
+    label: str
+    model: Model
+    graph: Graph
+    shapes: dict[str, Shapes]  # by their spelling in the calls, in the order of first use
+    sizes: Sizes  # with an entry for each of `shapes` wherever they differ
+    calls: pd.DataFrame  # the model's, but for those that failed
+
+    @cached_property
+    def usual_shapes(self) -> Shapes:
+        """The most frequent input shapes; the earliest of those."""
+        most_frequent = int(np.argmax(self.shape_counts(self.calls)))
+        return list(self.shapes.values())[most_frequent]
+
+    @cached_property
+    def usual_sizes(self) -> Sizes:
+        if len(self.shapes) == 1:
+            return self.sizes
+        return propagate(self.graph, self.usual_shapes)
+
+    def positions(self, spellings: pd.Series[str]) -> Ints:
+        """Where each is in `shapes`, or UNKNOWN. A model's only shapes stand for all its calls."""
+        if len(self.shapes) == 1:
+            return np.zeros(len(spellings), np.int64)
+        found = pd.Index(list(self.shapes)).get_indexer(pd.Index(spellings.astype(object)))
+        return np.asarray(found, np.int64)
+
+    def shape_counts(self, calls: pd.DataFrame) -> Ints:
+        """How many of these calls had each of `shapes`: the weights for a mean over them."""
+        if len(self.shapes) == 1:
+            # A report of counters shows no calls, and its layers have a cost all the same.
+            return np.array([max(len(calls), 1)])
+        positions = self.positions(calls["shape"])
+        return np.bincount(positions[positions != UNKNOWN], minlength=len(self.shapes))
+
+    def runtime_layers(self, layers: pd.DataFrame) -> dict[str, RuntimeLayer]:
+        """The nodes of the runtime graph, and those of the model's timed `layers` that it lacks."""
+        timed = layers[layers["model"] == self.label]
+        runtime = dict(self.model.runtime)
+        for name, kind in zip(timed["layer"], timed["type"], strict=True):
+            runtime.setdefault(name, RuntimeLayer(name, kind))
+        return runtime
+
+
+class KnownWorkloads(NamedTuple):
+    workloads: list[Workload]  # of the models whose cost can be known
+    problems: list[str]  # why that of the others cannot
+
+
+class Workloads:
+    """Reading a graph and sizing its tensors takes long, so each model waits to be asked for."""
+
+    def __init__(
+        self, models: dict[str, Model], calls: pd.DataFrame, shapes: dict[str, Shapes]
+    ) -> None:
+        self._models = models
+        self._calls = calls
+        self._shapes = shapes
+        self._known: dict[str, Workload] = {}
+
+    def __getitem__(self, label: str) -> Workload:
+        """Raises Error with the reason why the model's cost cannot be known."""
+        if label not in self._known:
+            self._known[label] = self._workload(label)
+        return self._known[label]
+
+    def of(self, labels: Iterable[str]) -> KnownWorkloads:
+        found = []
+        problems = []
+        without_graph = []
+        for label in labels:
+            if self._models[label].graph is None:
+                without_graph.append(label)
+                continue
+            try:
+                found.append(self[label])
+            except Error as error:
+                problems.append(str(error))
+        if without_graph:
+            problems.insert(0, _no_graph(without_graph))
+        return KnownWorkloads(found, list(dict.fromkeys(problems)))
+
+    def _workload(self, label: str) -> Workload:
+        model = self._models[label]
+        graph = graph_of(label, model)
+        is_own = (self._calls["model"] == label) & ~self._calls["failed"]
+        calls = self._calls.loc[is_own, ["shape", "phase", "start_ns"]]
+        shapes = _recorded_shapes(graph, calls, self._shapes)
+        if not shapes:
+            shapes = {UNRECORDED: _assumed_shapes(label, model, graph)}
+        sizes = sweep(graph, list(shapes.values()))
+        return Workload(label, model, graph, shapes, sizes, calls)
+
+
+def graph_of(label: str, model: Model) -> Graph:
+    if model.graph is None:
+        raise Unavailable(_no_graph([label]))
+    return model_files.load(model.graph)
+
+
+def nullable(counts: Ints) -> pd.arrays.IntegerArray:
+    """As a column of a table, which is empty where they are UNKNOWN."""
+    return pd.arrays.IntegerArray(counts, counts < 0)
+
+
+def _no_graph(labels: list[str]) -> str:
+    return f"the result holds no graph of {units.listed(labels)}; --model FILE supplies one"
+
+
+def _recorded_shapes(
+    graph: Graph, calls: pd.DataFrame, known: dict[str, Shapes]
+) -> dict[str, Shapes]:
+    """Those of the calls that settle every dynamic input."""
+    dynamic = {op for op in graph.inputs.values() if not op.outputs[0].static}
+    found = {}
+    for spelling in calls["shape"].unique():
+        if spelling not in known:
+            continue
+        settled = {find_input(graph, name) for name in known[spelling]}
+        if dynamic <= settled:
+            found[spelling] = known[spelling]
+    return found
+
+
+def _assumed_shapes(label: str, model: Model, graph: Graph) -> Shapes:
+    """Those that the user gave, or else those that the graph declares."""
+    if model.shapes:
+        return model.shapes
+    inputs = {name: op.outputs[0] for name, op in graph.inputs.items()}
+    if not all(tensor.static for tensor in inputs.values()):
+        raise Unavailable(
+            f"{label} is dynamic and its input shapes were not recorded: add --model FILE --shape"
+        )
+    return {name: tensor.shape or () for name, tensor in inputs.items()}

@@ -1,0 +1,125 @@
+"""A row for each executed layer, or for each group of them: what it is, its time and its cost."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+
+from itttrace import units
+from itttrace.analysis import Analysis
+from itttrace.analysis.layers import cost, groups
+from itttrace.analysis.layers.timings import FROM_COUNTERS, split_timings
+from itttrace.analysis.layers.workloads import KnownWorkloads, Workload
+from itttrace.errors import Error
+from itttrace.tables.selection import matcher, of_models, require_spans
+from itttrace.tables.table import Table
+from itttrace.trace.intervals import Window
+
+SPLITS = ("shape", "phase")
+GROUPS = ("type", "module", "submodule", "precision", "kernel", "device")
+NOTICEABLE_SHARE = 0.05  # of a model's time, in layers of unknown cost
+
+
+@dataclass(frozen=True)
+class _Breakdown:
+    split: str | None  # a column of the calls, whose values are timed apart
+    groups: list[str]  # what the layers of a row have in common
+
+    @classmethod
+    def parse(cls, by: str | None) -> _Breakdown:
+        words = by.split(",") if by else []
+        splits = [word for word in words if word in SPLITS]
+        others = [word for word in words if word not in SPLITS]
+        if len(splits) > 1 or not set(others) <= set(GROUPS):
+            raise Error(
+                f"layers cannot be split by {by!r}: "
+                f"choose {' or '.join(SPLITS)}, and any of {', '.join(GROUPS)}"
+            )
+        return cls(next(iter(splits), None), others)
+
+    @property
+    def keys(self) -> list[str]:
+        return [self.split, *self.groups] if self.split else self.groups
+
+
+def layers(
+    analysis: Analysis,
+    by: str | None = None,
+    model: str | None = None,
+    name: str | None = None,
+    start_ns: int | None = None,
+    end_ns: int | None = None,
+) -> Table:
+    """`by` is a split, groups, or both, as in "phase,type". A window picks calls by their start."""
+    if not any(facts.counters for facts in analysis.trace.facts.models.values()):
+        require_spans(analysis.trace, "layers")
+    breakdown = _Breakdown.parse(by)
+    window = Window.between(start_ns, end_ns)
+
+    rows = of_models(analysis, _timed(analysis, breakdown.split, window), model)
+    if name is not None:
+        rows = _named(rows, name)
+    known = analysis.workloads.of(rows["model"].unique())
+    rows = cost.with_cost(rows.reset_index(drop=True), known.workloads, analysis.layers, window)
+    notes = list(_notes(rows, known))
+    if breakdown.groups:
+        rows = groups.grouped(rows, ["model", *breakdown.keys], summed=cost.COUNTS)
+        rows = cost.with_rates(rows, rows["mean_ns"])
+    return Table(rows, brief=_brief(rows, breakdown), notes=notes)
+
+
+def _timed(analysis: Analysis, split: str | None, window: Window) -> pd.DataFrame:
+    if split is None and window.is_whole:
+        return analysis.layers
+    return split_timings(analysis.models, analysis.calls, analysis.layer_events, split, window)
+
+
+def _named(rows: pd.DataFrame, name: str) -> pd.DataFrame:
+    """Those with that name, and those inside a module of that name."""
+    is_layer = matcher(name)
+    is_module = matcher(f"*.{name}.*")
+
+    def is_wanted(layer: str) -> bool:
+        return is_layer(layer) or is_module(f".{groups.module_path(layer)}.")
+
+    return rows[rows["layer"].map(is_wanted).astype(bool)]
+
+
+def _brief(rows: pd.DataFrame, breakdown: _Breakdown) -> list[str]:
+    columns = ["model"] if rows["model"].nunique() > 1 else []
+    columns += breakdown.keys
+    if breakdown.groups:
+        columns += ["layers", "mean_ns"]
+    else:
+        usual_time = "p50_ns" if rows["p50_ns"].notna().any() else "mean_ns"
+        columns += ["layer", "type", "kernel", "count", usual_time]
+    return [*columns, "total_ns", "share", "gflops_per_s"]
+
+
+def _notes(rows: pd.DataFrame, known: KnownWorkloads) -> Iterator[str]:
+    for problem in known.problems:
+        yield f"No operation counts: {problem}."
+    for workload in known.workloads:
+        yield from _note_on_unknown_cost(workload, rows[rows["model"] == workload.label])
+    if (rows["source"] == FROM_COUNTERS).any():
+        yield (
+            "Times from OpenVINO's counters are running means in whole microseconds: "
+            "they have no spread."
+        )
+
+
+def _note_on_unknown_cost(workload: Workload, rows: pd.DataFrame) -> Iterator[str]:
+    is_unknown = rows["flops"].isna()
+    if any(op.bodies for op in workload.graph.ops):
+        # The layers of a body count with their If or loop.
+        is_unknown &= rows["layer"].isin(list(workload.model.runtime))
+    share = groups.shares(rows)[is_unknown].sum()
+    if share > NOTICEABLE_SHARE:
+        count = units.plural(rows.loc[is_unknown, "layer"].nunique(), "layer")
+        yield (
+            f"No operation counts for {count} of {workload.label}, "
+            f"with {units.percent(share)} of the time shown: "
+            "they are not in its graph, or hold an operation of unknown cost."
+        )
