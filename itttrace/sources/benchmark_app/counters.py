@@ -6,103 +6,166 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from itttrace.sources import text
 from itttrace.trace.facts import LayerCounter
 
-COLUMNS = ("layername", "execstatus", "layertype", "exectype", "realtime(ms)")
-KEYS = ("name", "status", "node_type", "exec_type", "real_time")
-JSON = re.compile(r'"(?:avg|detailed|sorted\w*)_performance"\s*:')
-PRINTED = re.compile(
+# Both in the order of Row's fields, from its name on.
+CSV_COLUMNS = ("layername", "execstatus", "layertype", "exectype", "realtime(ms)")
+JSON_KEYS = ("name", "status", "node_type", "exec_type", "real_time")
+JSON_SECTION = re.compile(r'"(?:avg|detailed|sorted\w*)_performance"\s*:')
+PRINTED_MARK = "layerType:"
+PRINTED_ROW = re.compile(
     r"^(.*?) +((?:Status\.)?(?:EXECUTED|NOT_RUN|OPTIMIZED_OUT)) +"
     r"layerType: (.*?) *execType: (.*?) *realTime \(ms\): (\S+)",
     re.MULTILINE,
 )
+EXECUTED = re.compile(r"(?i)(status\.)?executed")
+IMPOSSIBLE_MILLISECONDS = 1e9
+NS_PER_MILLISECOND = 1e6
 
 
 class Row(NamedTuple):
+    """One layer in one request. A damaged row has no fields but its request."""
+
     request: int
-    name: str
-    status: str
-    type: str
-    kernel: str
-    milliseconds: str
+    name: str = ""
+    status: str = ""
+    type: str = ""
+    kernel: str = ""
+    milliseconds: str = ""
+
+
+@dataclass
+class _Layer:
+    first_row: Row
+    occurrence: int  # among a request's rows of its name: the console shortens names to duplicates
+    milliseconds: list[float] = field(default_factory=list)
+
+    def counter(self) -> LayerCounter:
+        row = self.first_row
+        name = row.name if self.occurrence == 1 else f"{row.name} ({self.occurrence})"
+        mean = sum(self.milliseconds) / len(self.milliseconds)
+        return LayerCounter(name, row.type, row.kernel, round(mean * NS_PER_MILLISECOND))
+
+
+class _Header(NamedTuple):
+    delimiter: str
+    columns: list[int]  # where each of CSV_COLUMNS is
+    width: int
 
 
 def recognises(head: str) -> bool:
-    return bool(JSON.search(head) or ("layerType:" in head and PRINTED.search(head))) or any(
-        map(_columns, head.split("\n"))
-    )
+    if JSON_SECTION.search(head):
+        return True
+    if PRINTED_MARK in head and PRINTED_ROW.search(head):
+        return True
+    return any(_header(line) for line in head.split("\n"))
 
 
 def parse(content: str, notices: list[str]) -> list[LayerCounter]:
-    """The executed layers, each with its mean over the requests that ran it. Damaged JSON raises ValueError."""
-    found = list(_from_json(content) if JSON.search(content) else _from_csv(content)) or list(_from_console(content))
-    mark = text.decimal_mark((row.milliseconds for row in found), "," if any("," in row[-1] for row in found) else ".")
-    times: dict[tuple[str, int], list[float]] = {}
-    layers: dict[tuple[str, int], Row] = {}
-    seen: Counter[tuple[int, str]] = Counter()
+    """The executed layers, each with its mean over the requests that ran it.
+
+    Damaged JSON raises ValueError.
+    """
+    rows = _rows(content)
+    decimal_mark = _decimal_mark(rows)
+    layers: dict[tuple[str, int], _Layer] = {}
+    occurrences: Counter[tuple[int, str]] = Counter()
     damaged = 0
-    for row in found:
-        seen[row.request, row.name] += 1
-        key = row.name, seen[row.request, row.name]  # the console shortens names until some are the same
-        time = text.number(row.milliseconds, mark)
-        if time is None or not 0 <= time < 1e9:
+    for row in rows:
+        occurrences[row.request, row.name] += 1
+        occurrence = occurrences[row.request, row.name]
+        time = text.number(row.milliseconds, decimal_mark)
+        if time is None or not 0 <= time < IMPOSSIBLE_MILLISECONDS:
             damaged += 1
         elif row.status.upper().endswith("EXECUTED"):
-            layers.setdefault(key, row)
-            times.setdefault(key, []).append(time)
+            layer = layers.setdefault((row.name, occurrence), _Layer(row, occurrence))
+            layer.milliseconds.append(time)
+
     if damaged:
         notices.append(f"Left out: rows that are cut off or have no valid time ({damaged:,}).")
     if any(name.endswith("...") for name, _ in layers):
-        notices.append("benchmark_app shortens the names that it prints; `-report_type average_counters` keeps them.")
-    return [
-        LayerCounter(
-            name if nth == 1 else f"{name} ({nth})", row.type, row.kernel, round(sum(spent) / len(spent) * 1e6)
+        notices.append(
+            "benchmark_app shortens the names that it prints; "
+            "`-report_type average_counters` keeps them."
         )
-        for ((name, nth), row), spent in zip(layers.items(), times.values(), strict=True)
-    ]
+    return [layer.counter() for layer in layers.values()]
 
 
-def _columns(line: str) -> list[int]:
-    """Where a header line has each of COLUMNS; empty for any other line."""
-    if "exec" not in line.lower():
-        return []
-    headings = [re.sub(r"[\s_]", "", cell.lower()) for cell in text.cells(line, text.delimiter(line))]
-    return [headings.index(column) for column in COLUMNS] if set(COLUMNS) <= set(headings) else []
+def _rows(content: str) -> list[Row]:
+    reader = _from_json if JSON_SECTION.search(content) else _from_csv
+    return list(reader(content)) or list(_from_console(content))
+
+
+def _decimal_mark(rows: list[Row]) -> str:
+    figures = [row.milliseconds for row in rows]
+    has_comma = any("," in figure for figure in figures)
+    return text.decimal_mark(figures, "," if has_comma else ".")
+
+
+def _header(line: str) -> _Header | None:
+    if "exec" not in line.lower():  # spares the other lines the splitting
+        return None
+    delimiter = text.delimiter(line)
+    headings = [re.sub(r"[\s_]", "", cell.lower()) for cell in text.cells(line, delimiter)]
+    if not set(headings).issuperset(CSV_COLUMNS):
+        return None
+    columns = [headings.index(column) for column in CSV_COLUMNS]
+    width = len(text.cells(line.rstrip(delimiter), delimiter))
+    return _Header(delimiter, columns, width)
 
 
 def _from_csv(content: str) -> Iterator[Row]:
     """A detailed report has a block for each request, each under its own header."""
-    request, mark = 0, ""
-    columns: list[int] = []
+    request = 0
+    header = None
     lines = content.split("\n")
     for number, line in enumerate(lines, 1):
-        if header := _columns(line):
-            request, mark, columns = request + 1, text.delimiter(line), header
-            width = len(text.cells(line.rstrip(mark), mark))
-        elif columns and len(cells := text.cells(line, mark)) > 1:
-            status = next((at for at, cell in enumerate(cells) if re.fullmatch(r"(?i)(status\.)?executed", cell)), None)
-            if status is None:
-                continue
-            if columns[:2] == [0, 1]:  # benchmark_app does not quote a name that holds the delimiter
-                cells[:status] = [mark.join(cells[:status])]
-            whole = len(cells) > max(columns) and not (number == len(lines) and len(cells) < width)
-            fits = whole and not any(cells[width:])
-            yield Row(request, *(cells[column] if fits else "" for column in columns))
+        if next_header := _header(line):
+            header = next_header
+            request += 1
+        elif header:
+            row = _executed_row(line, header, request, ended=number < len(lines))
+            if row:
+                yield row
+
+
+def _executed_row(line: str, header: _Header, request: int, ended: bool) -> Row | None:
+    """`ended` says that a line break follows; without one the file may have been cut off here."""
+    cells = text.cells(line, header.delimiter)
+    statuses = [position for position, cell in enumerate(cells) if EXECUTED.fullmatch(cell)]
+    if len(cells) < 2 or not statuses:
+        return None
+    name_column, status_column, *_ = header.columns
+    if name_column == 0 and status_column == 1:
+        # benchmark_app does not quote a name that holds the delimiter.
+        status = statuses[0]
+        cells[:status] = [header.delimiter.join(cells[:status])]
+    too_short = len(cells) <= max(header.columns)
+    cut_off = not ended and len(cells) < header.width
+    too_long = any(cells[header.width :])
+    if too_short or cut_off or too_long:
+        return Row(request)
+    return Row(request, *(cells[column] for column in header.columns))
 
 
 def _from_json(content: str) -> Iterator[Row]:
     try:
-        for key, requests in json.loads(text.sound_json(content)).items():
-            if key.endswith("_performance"):
-                for number, request in enumerate(requests if isinstance(requests, list) else [requests]):
-                    yield from (Row(number, *(str(node[key]) for key in KEYS)) for node in request["nodes"])
+        for key, section in json.loads(text.sound_json(content)).items():
+            if not key.endswith("_performance"):
+                continue
+            requests = section if isinstance(section, list) else [section]
+            for number, request in enumerate(requests):
+                for node in request["nodes"]:
+                    yield Row(number, *(str(node[key]) for key in JSON_KEYS))
     except (LookupError, TypeError, AttributeError, RecursionError) as error:
         raise ValueError(f"unexpected structure at {error}") from None
 
 
 def _from_console(content: str) -> Iterator[Row]:
     for request, block in enumerate(content.split("Total time")):
-        yield from (Row(request, *found) for found in PRINTED.findall(block))
+        for fields in PRINTED_ROW.findall(block):
+            yield Row(request, *fields)
