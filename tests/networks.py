@@ -1,4 +1,6 @@
-"""Small models built for the tests of cost, and ways to count them without the command line."""
+"""Small models for the tests of cost, and ways to count them without the command line."""
+
+from typing import NamedTuple
 
 import numpy as np
 import openvino as ov
@@ -23,18 +25,21 @@ def conv(x, filters, stride=1, name=None):
 
 
 def quantize(x, levels=256):
-    low, high = np.float32(-2), np.float32(2)
+    low = np.float32(-2)
+    high = np.float32(2)
     return op.fake_quantize(x, low, high, low, high, levels)
 
 
 def network(*outputs, name="net"):
-    parameters, pending = {}, list(outputs)
+    parameters = {}
+    pending = list(outputs)
     while pending:
         node = pending.pop()
         pending += [source.get_node() for source in node.input_values()]
         if node.get_type_name() == "Parameter":
             parameters[node.get_friendly_name()] = node
-    return ov.Model([port for node in outputs for port in node.outputs()], list(parameters.values()), name)
+    ports = [port for node in outputs for port in node.outputs()]
+    return ov.Model(ports, list(parameters.values()), name)
 
 
 def saved(directory, *outputs, name="net", half=False):
@@ -52,31 +57,47 @@ def totals(path, shape=None, **options):
 
 
 def control_flow(batch=-1):
-    """An If with one 8x8 product in one branch and two in the other, then a Loop with an 8x3 one for each of 5 rows."""
+    """An If with one 8x8 product or two, then a Loop with an 8x3 product for each of 5 rows."""
+    x = data(batch, 5, 8)
+    flag = data(name="flag", dtype=bool)
+    chosen = _choice(flag, x, _branch(batch, products=1), _branch(batch, products=2))
+    return ov.Model([_loop_over_rows(chosen, batch)], [x, flag], "control flow")
 
-    def branch(products):
-        y = x = data(batch, 5, 8)
-        for _ in range(products):
-            y = op.matmul(y, weights(8, 8), False, False)
-        result = op.result(y)
-        return x, result, ov.Model([result], [x])
 
-    x, flag = data(batch, 5, 8), data(name="flag", dtype=bool)
-    short, long = branch(1), branch(2)
+class _Branch(NamedTuple):
+    parameter: ov.Node
+    result: ov.Node
+    model: ov.Model
+
+
+def _branch(batch, products):
+    x = data(batch, 5, 8)
+    y = x
+    for _ in range(products):
+        y = op.matmul(y, weights(8, 8), False, False)
+    result = op.result(y)
+    return _Branch(x, result, ov.Model([result], [x]))
+
+
+def _choice(flag, x, then, otherwise):
     choice = op.if_op(flag.output(0))
     choice.set_friendly_name("choice")
-    choice.set_then_body(short[2])
-    choice.set_else_body(long[2])
-    choice.set_input(x.output(0), short[0], long[0])
-    chosen = choice.set_output(short[1], long[1])
+    choice.set_then_body(then.model)
+    choice.set_else_body(otherwise.model)
+    choice.set_input(x.output(0), then.parameter, otherwise.parameter)
+    return choice.set_output(then.result, otherwise.result)
 
+
+def _loop_over_rows(rows, batch):
     row = data(batch, 1, 8)
-    results = [op.result(op.matmul(row, weights(8, 3), False, False)), op.result(op.constant(True))]
+    product = op.result(op.matmul(row, weights(8, 3), False, False))
+    go_on = op.result(op.constant(True))
     loop = op.loop(op.constant(5, np.int64).output(0), op.constant(True).output(0))
     loop.set_friendly_name("loop")
-    loop.set_function(ov.Model(results, [row]))
-    loop.set_special_body_ports([-1, 1])
-    loop.set_sliced_input(row, chosen, 0, 1, 1, -1, 1)
-    rows = loop.get_concatenated_slices(results[0].output(0), 0, 1, 1, -1, 1)
+    loop.set_function(ov.Model([product, go_on], [row]))
+    loop.set_special_body_ports([-1, 1])  # no counter; the second result is the condition
+    each_row = (0, 1, 1, -1, 1)  # start, stride, part size, end and axis
+    loop.set_sliced_input(row, rows, *each_row)
+    products = loop.get_concatenated_slices(product.output(0), *each_row)
     loop.validate_and_infer_types()
-    return ov.Model([rows], [x, flag], "control flow")
+    return products

@@ -1,4 +1,4 @@
-"""A model's graph as plain data. The modules beside this one read it, size it and count its cost."""
+"""A model's graph as plain data. The modules here read it, size it and count its cost."""
 
 from __future__ import annotations
 
@@ -29,6 +29,11 @@ class Tensor:
     def static(self) -> bool:
         return is_static(self.shape)
 
+    @property
+    def port(self) -> int:
+        """Which of its operation's outputs it is."""
+        return self.op.outputs.index(self)
+
 
 @dataclass(eq=False)
 class Op:
@@ -41,18 +46,22 @@ class Op:
     bodies: list[Body] = field(default_factory=list, repr=False)
 
     @property
+    def sources(self) -> list[Op]:
+        return [tensor.op for tensor in self.inputs]
+
+    @property
     def readers(self) -> list[Op]:
         return [reader for tensor in self.outputs for reader in tensor.readers]
 
 
 @dataclass(frozen=True)
 class Link:
-    """Joins a port of an If or a loop to a Parameter or Result of its body, whole or a slice at a time."""
+    """Joins a port of an If or a loop to a Parameter or Result of its body."""
 
     port: int
     inner: Op
-    axis: int | None = None
-    part: int = 1
+    axis: int | None = None  # along which the body gets or gives a slice at a time
+    part: int = 1  # the length of that slice
 
 
 @dataclass(eq=False)
@@ -65,7 +74,7 @@ class Body:
 @dataclass(eq=False)
 class Graph:
     ops: list[Op]  # producers first
-    # Only for a graph read from a model file: the openvino.Model, and its nodes, which hold the weights.
+    # Only from a model file: the openvino.Model, and its nodes, which hold the weights.
     model: Any = None
     nodes: dict[Op, Any] = field(default_factory=dict)
 
@@ -82,7 +91,8 @@ class Graph:
         return [op for op in self.ops if op.type not in BOUNDARY]
 
 
-# The shape of each tensor where it is known, and for each body, as a shape of one dimension, how often it runs.
+# The shape of each tensor where it is known. For a body it is how often that runs, as a shape of
+# one dimension, so that a sweep can treat both alike.
 Sizes = dict[Tensor | Body, Shape]
 
 
@@ -104,13 +114,19 @@ def is_float(element_type: str) -> bool:
 
 @cache
 def bits(element_type: str) -> int:
-    found = re.search(r"\d+", element_type)
-    return int(found[0]) if found else 8
+    width = re.search(r"\d+", element_type)
+    return int(width[0]) if width else 8
+
+
+def packed_bytes(elements: Count, element_type: str) -> Count:
+    return (elements * bits(element_type) + 7) // 8
 
 
 def byte_size(shape: Shape, element_type: str) -> Count:
-    return (math.prod(shape) * bits(element_type) + 7) // 8
+    return packed_bytes(math.prod(shape), element_type)
 
 
 def largest(*counts: Count) -> Count:
-    return max(counts) if all(isinstance(count, int) for count in counts) else np.max(np.broadcast_arrays(*counts), 0)
+    if all(isinstance(count, int) for count in counts):
+        return max(counts)
+    return np.max(np.broadcast_arrays(*counts), axis=0)

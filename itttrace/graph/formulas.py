@@ -17,101 +17,177 @@ class Work(NamedTuple):
     other: Count = 0
 
 
-Formula = Callable[[Op, Sequence[Shape], Shape], Work]  # of the shapes of the inputs and of the first output
+class Recurrence(NamedTuple):
+    weights_port: int  # of W, which R follows
+    per_unit: int  # operations for each hidden unit and step: biases, gates and state
+
+
+# From an operation, the shapes of its inputs and the shape of its first output.
+Formula = Callable[[Op, Sequence[Shape], Shape], Work]
+# An axis of an Einsum: a letter, or a negative position among the axes that "..." stands for.
+Axis = str | int
+
+
+def _each(count: int, types: str) -> dict[str, int]:
+    return dict.fromkeys(types.split(), count)
+
 
 # Operations that only move, pick or retype elements.
 MOVES = frozenset(
-    """Assign BatchToSpace Broadcast Concat Convert ConvertLike ConvertPromoteTypes DepthToSpace ExtractImagePatches Eye
-    Gather GatherElements GatherND GatherTree Identity OneHot Pad Range ReadValue ReorgYolo Reshape Reverse
-    ReverseSequence Roll ScatterElementsUpdate ScatterNDUpdate ScatterUpdate ShapeOf ShuffleChannels Slice SliceScatter
-    SpaceToBatch SpaceToDepth Split Squeeze StridedSlice Tile Transpose Unsqueeze VariadicSplit PriorBox
-    PriorBoxClustered""".split()  # noqa: SIM905
+    """
+    Assign BatchToSpace Broadcast Concat Convert ConvertLike ConvertPromoteTypes DepthToSpace
+    ExtractImagePatches Eye Gather GatherElements GatherND GatherTree Identity OneHot Pad Range
+    ReadValue ReorgYolo Reshape Reverse ReverseSequence Roll ScatterElementsUpdate
+    ScatterNDUpdate ScatterUpdate ShapeOf ShuffleChannels Slice SliceScatter SpaceToBatch
+    SpaceToDepth Split Squeeze StridedSlice Tile Transpose Unsqueeze VariadicSplit PriorBox
+    PriorBoxClustered
+    """.split()  # noqa: SIM905
 )
+_ELEMENTARY = """
+    Abs Acos Acosh Add Asin Asinh Atan Atanh Atan2 BitwiseAnd BitwiseLeftShift BitwiseNot
+    BitwiseOr BitwiseRightShift BitwiseXor Ceiling Cos Cosh CumSum Divide Equal Erf ErfInv Exp
+    Floor FloorMod Greater GreaterEqual IsFinite IsInf IsNaN Less LessEqual Log LogicalAnd
+    LogicalNot LogicalOr LogicalXor Maximum Minimum Mod Multiply Negative NotEqual Power Relu
+    Round Select Sign Sin Sinh Sqrt Subtract Tan Tanh Xor
+"""
 # Operations for each element of the output. A comparison or an elementary function is one.
 ELEMENTWISE = {
-    kind: count
-    for count, kinds in {
-        1: """Abs Acos Acosh Add Asin Asinh Atan Atanh Atan2 BitwiseAnd BitwiseLeftShift BitwiseNot BitwiseOr
-           BitwiseRightShift BitwiseXor Ceiling Cos Cosh CumSum Divide Equal Erf ErfInv Exp Floor FloorMod Greater
-           GreaterEqual IsFinite IsInf IsNaN Less LessEqual Log LogicalAnd LogicalNot LogicalOr LogicalXor Maximum
-           Minimum Mod Multiply Negative NotEqual Power Relu Round Select Sign Sin Sinh Sqrt Subtract Tan Tanh Xor""",
-        2: "BatchNormInference Clamp PRelu SquaredDifference",
-        3: "GRN NormalizeL2 RegionYolo Sigmoid SoftPlus SoftSign",
-        4: "Elu HardSigmoid HSigmoid RMS Swish",
-        5: "FakeConvert Gelu HSwish LogSoftmax Mish Selu Softmax",
-        7: "FakeQuantize GroupNormalization I420toBGR I420toRGB NV12toBGR NV12toRGB",
-    }.items()
-    for kind in kinds.split()
+    **_each(1, _ELEMENTARY),
+    **_each(2, "BatchNormInference Clamp PRelu SquaredDifference"),
+    **_each(3, "GRN NormalizeL2 RegionYolo Sigmoid SoftPlus SoftSign"),
+    **_each(4, "Elu HardSigmoid HSigmoid RMS Swish"),
+    **_each(5, "FakeConvert Gelu HSwish LogSoftmax Mish Selu Softmax"),
+    **_each(7, "FakeQuantize GroupNormalization I420toBGR I420toRGB NV12toBGR NV12toRGB"),
 }
 # Operations for each element of the first input.
 REDUCTIONS = {
-    **dict.fromkeys(("ReduceMax", "ReduceMin", "ReduceSum", "ReduceProd", "ReduceMean"), 1),
-    **dict.fromkeys(("ReduceLogicalAnd", "ReduceLogicalOr", "AdaptiveAvgPool", "AdaptiveMaxPool"), 1),
-    **dict.fromkeys(("TopK", "NonZero", "Col2Im", "SegmentMax"), 1),
-    **dict.fromkeys(("ReduceL1", "ReduceL2"), 2),
+    **_each(1, "ReduceMax ReduceMin ReduceSum ReduceProd ReduceMean"),
+    **_each(1, "ReduceLogicalAnd ReduceLogicalOr AdaptiveAvgPool AdaptiveMaxPool"),
+    **_each(1, "TopK NonZero Col2Im SegmentMax"),
+    **_each(2, "ReduceL1 ReduceL2"),
 }
-# The position of W, which R follows, and the operations for each hidden unit and step: biases, gates and state.
 RECURRENT = {
-    "RNNCell": (2, 2),
-    "RNNSequence": (3, 2),
-    "GRUCell": (2, 15),
-    "GRUSequence": (3, 15),
-    "LSTMCell": (3, 19),
-    "LSTMSequence": (4, 19),
+    "RNNCell": Recurrence(weights_port=2, per_unit=2),
+    "RNNSequence": Recurrence(weights_port=3, per_unit=2),
+    "GRUCell": Recurrence(weights_port=2, per_unit=15),
+    "GRUSequence": Recurrence(weights_port=3, per_unit=15),
+    "LSTMCell": Recurrence(weights_port=3, per_unit=19),
+    "LSTMSequence": Recurrence(weights_port=4, per_unit=19),
 }
-INTERPOLATION_TAPS = {"nearest": 0, "linear": 2, "linear_onnx": 2, "bilinear": 2, "bilinear_pillow": 2}  # or cubic: 4
+POOLS = ("MaxPool", "AvgPool")
+EMBEDDING_BAGS = (
+    "EmbeddingBagOffsets",
+    "EmbeddingBagOffsetsSum",
+    "EmbeddingSegmentsSum",
+    "EmbeddingBagPacked",
+    "EmbeddingBagPackedSum",
+)
+# The neighbours that an interpolation reads along one axis. Every other mode is cubic.
+INTERPOLATION_TAPS = {"nearest": 0, **_each(2, "linear linear_onnx bilinear bilinear_pillow")}
+CUBIC_TAPS = 4
+PER_TAP = 2  # a multiplication and an addition
 
 
-def _convolution(weights: int, first_axis: int) -> Formula:
-    return lambda op, inputs, output: Work(prod(output) * prod(inputs[weights][first_axis:]))
+def _elementwise(op: Op, inputs: Sequence[Shape], output: Shape) -> Work:
+    return Work(other=ELEMENTWISE[op.type] * prod(output))
 
 
-def _transposed_convolution(first_axis: int) -> Formula:
-    """Each input element meets the whole kernel; counting by output would include the zeros between strides."""
-    return lambda op, inputs, output: Work(prod(inputs[0]) * prod(inputs[1][first_axis:]))
+def _reduction(op: Op, inputs: Sequence[Shape], output: Shape) -> Work:
+    return Work(other=REDUCTIONS[op.type] * prod(inputs[0]))
+
+
+def _convolution(weights_port: int = 1, grouped: bool = False) -> Formula:
+    def formula(op: Op, inputs: Sequence[Shape], output: Shape) -> Work:
+        return Work(macs=prod(output) * _filter_size(inputs[weights_port], grouped))
+
+    return formula
+
+
+def _transposed_convolution(grouped: bool = False) -> Formula:
+    """Counted by input: counting by output would include the zeros between strides."""
+
+    def formula(op: Op, inputs: Sequence[Shape], output: Shape) -> Work:
+        return Work(macs=prod(inputs[0]) * _filter_size(inputs[1], grouped))
+
+    return formula
+
+
+def _filter_size(weights: Shape, grouped: bool) -> Count:
+    """The elements of one filter, of weights that are [groups,] filters, channels, kernel..."""
+    return prod(weights[2:] if grouped else weights[1:])
 
 
 def _matmul(op: Op, inputs: Sequence[Shape], output: Shape) -> Work:
-    transposed = op.attributes.get("transpose_a") and len(inputs[0]) > 1
-    return Work(prod(output) * inputs[0][-2 if transposed else -1])
+    left = inputs[0]
+    transposed = op.attributes.get("transpose_a") and len(left) > 1
+    summed = left[-2] if transposed else left[-1]
+    return Work(macs=prod(output) * summed)
 
 
 def _einsum(op: Op, inputs: Sequence[Shape], output: Shape) -> Work:
-    """The operands are contracted from left to right."""
-    left, arrow, result = op.attributes["equation"].replace(" ", "").partition("->")
-    if not arrow:
-        result = "..." + "".join(letter for letter in left if letter.isalpha() and left.count(letter) == 1)
-    sizes: dict[str | int, Count] = {}
-    operands: list[set[str | int]] = []
-    for term, shape in zip(left.split(","), inputs, strict=True):
-        before, _, after = term.partition("...")
-        axes: list[str | int] = [*before, *range(len(before + after) - len(shape), 0), *after]
-        sizes |= {axis: largest(size, sizes.get(axis, 0)) for axis, size in zip(axes, shape, strict=True)}
+    terms, result = _einsum_equation(op.attributes["equation"])
+    sizes: dict[Axis, Count] = {}
+    operands = []
+    for term, shape in zip(terms, inputs, strict=True):
+        axes = _einsum_axes(term, len(shape))
         operands.append(set(axes))
-    kept = {axis for axis in sizes if ("..." if isinstance(axis, int) else axis) in result}
-    if len(operands) == 1:
-        return Work(other=prod(sizes.values()) if operands[0] - kept else 0)
-    macs = other = 0
-    held = operands[0]
-    for position, operand in enumerate(operands[1:], 2):
-        met = held | operand
-        held = met & kept.union(*operands[position:])
+        for axis, size in zip(axes, shape, strict=True):
+            sizes[axis] = largest(size, sizes.get(axis, 0))
+
+    kept: set[Axis] = set(result)
+    if "..." in result:
+        kept.update(axis for axis in sizes if isinstance(axis, int))
+    if len(operands) > 1:
+        return _contraction(operands, kept, sizes)
+    if operands[0] <= kept:  # a transposition or a diagonal
+        return Work()
+    return Work(other=prod(sizes.values()))
+
+
+def _einsum_equation(equation: str) -> tuple[list[str], str]:
+    """The terms of the operands, and that of the result."""
+    left, arrow, result = equation.replace(" ", "").partition("->")
+    if not arrow:
+        unpaired = [letter for letter in left if letter.isalpha() and left.count(letter) == 1]
+        result = "..." + "".join(unpaired)
+    return left.split(","), result
+
+
+def _einsum_axes(term: str, rank: int) -> list[Axis]:
+    before, _, after = term.partition("...")
+    unnamed = rank - len(before) - len(after)
+    return [*before, *range(-unnamed, 0), *after]
+
+
+def _contraction(operands: list[set[Axis]], kept: set[Axis], sizes: dict[Axis, Count]) -> Work:
+    """The operands are contracted from left to right."""
+    macs = 0
+    other = 0
+    held, *waiting = operands
+    while waiting:
+        met = held | waiting.pop(0)
+        held = met & kept.union(*waiting)
         products = prod(sizes[axis] for axis in met)
-        macs, other = (macs, other + products) if held == met else (macs + products, other)
+        if held == met:  # nothing is summed
+            other += products
+        else:
+            macs += products
     return Work(macs, other)
 
 
 def _attention(op: Op, inputs: Sequence[Shape], output: Shape) -> Work:
-    """Both matrix products in full, causal or not, and for each score the scale, the mask and the softmax."""
-    query, key, value = inputs[:3]
+    """Both matrix products count in full, causal or not."""
+    query, key, value, *_ = inputs
     scores = prod(output[:-1]) * key[-2]
-    return Work(scores * (query[-1] + value[-1]), scores * (2 + ELEMENTWISE["Softmax"]))
+    per_score = 2 + ELEMENTWISE["Softmax"]  # after the scale and the mask
+    return Work(macs=scores * (query[-1] + value[-1]), other=scores * per_score)
 
 
 def _recurrent(op: Op, inputs: Sequence[Shape], output: Shape) -> Work:
-    position, per_unit = RECURRENT[op.type]
+    port, per_unit = RECURRENT[op.type]
     steps = prod(inputs[0][:-1])
-    return Work(steps * (prod(inputs[position]) + prod(inputs[position + 1])), prod(output) * per_unit)
+    weights = prod(inputs[port]) + prod(inputs[port + 1])
+    return Work(macs=steps * weights, other=prod(output) * per_unit)
 
 
 def _pool(op: Op, inputs: Sequence[Shape], output: Shape) -> Work:
@@ -120,40 +196,52 @@ def _pool(op: Op, inputs: Sequence[Shape], output: Shape) -> Work:
 
 def _lrn(op: Op, inputs: Sequence[Shape], output: Shape) -> Work:
     """The sum of squares over the window, then scale, bias, power and division."""
-    return Work(other=prod(output) * (2 * op.attributes["size"] ** prod(inputs[1]) + 4))
+    axes = prod(inputs[1])
+    window = op.attributes["size"] ** axes
+    return Work(other=prod(output) * (2 * window + 4))
 
 
 def _mvn(op: Op, inputs: Sequence[Shape], output: Shape) -> Work:
-    return Work(other=prod(output) * (5 if op.attributes.get("normalize_variance", True) else 2))
+    per_element = 5 if op.attributes.get("normalize_variance", True) else 2
+    return Work(other=prod(output) * per_element)
+
+
+def _taps(op: Op) -> int:
+    return INTERPOLATION_TAPS.get(op.attributes["mode"], CUBIC_TAPS)
 
 
 def _interpolate(op: Op, inputs: Sequence[Shape], output: Shape) -> Work:
-    """A multiplication and an addition for each neighbour, along the axes whose size changes."""
-    taps = INTERPOLATION_TAPS.get(op.attributes["mode"], 4)
+    """Neighbours count only along the axes whose size changes."""
+    taps = _taps(op)
+    if not taps:
+        return Work()
     resized = sum(before != after for before, after in zip(inputs[0], output, strict=True))
-    return Work(other=prod(output) * 2 * taps**resized if taps else 0)
+    return Work(other=prod(output) * PER_TAP * taps**resized)
 
 
 def _grid_sample(op: Op, inputs: Sequence[Shape], output: Shape) -> Work:
-    return Work(other=prod(output) * 2 * INTERPOLATION_TAPS.get(op.attributes["mode"], 4) ** 2)
+    return Work(other=prod(output) * PER_TAP * _taps(op) ** 2)
 
 
 def _roi_align(op: Op, inputs: Sequence[Shape], output: Shape) -> Work:
-    """Bilinear samples for each bin. A ratio of 0 leaves their number to the data, and counts as one."""
-    return Work(other=prod(output) * 8 * max(op.attributes["sampling_ratio"], 1) ** 2)
+    # A ratio of 0 leaves the number of samples in a bin to the data, and counts as one.
+    samples = max(op.attributes["sampling_ratio"], 1) ** 2
+    per_sample = PER_TAP * INTERPOLATION_TAPS["bilinear"] ** 2
+    return Work(other=prod(output) * samples * per_sample)
 
 
 def _embedding_bag(op: Op, inputs: Sequence[Shape], output: Shape) -> Work:
-    return Work(other=prod(inputs[1]) * prod(inputs[0][1:]))
+    table, indices, *_ = inputs
+    return Work(other=prod(indices) * prod(table[1:]))
 
 
 PRODUCTS: dict[str, Formula] = {
-    "Convolution": _convolution(1, 1),
-    "BinaryConvolution": _convolution(1, 1),
-    "DeformableConvolution": _convolution(2, 1),
-    "GroupConvolution": _convolution(1, 2),
-    "ConvolutionBackpropData": _transposed_convolution(1),
-    "GroupConvolutionBackpropData": _transposed_convolution(2),
+    "Convolution": _convolution(),
+    "BinaryConvolution": _convolution(),
+    "DeformableConvolution": _convolution(weights_port=2),
+    "GroupConvolution": _convolution(grouped=True),
+    "ConvolutionBackpropData": _transposed_convolution(),
+    "GroupConvolutionBackpropData": _transposed_convolution(grouped=True),
     "MatMul": _matmul,
     "Einsum": _einsum,
     "ScaledDotProductAttention": _attention,
@@ -161,11 +249,10 @@ PRODUCTS: dict[str, Formula] = {
 }
 FORMULAS: dict[str, Formula] = {
     **PRODUCTS,
-    **dict.fromkeys(ELEMENTWISE, lambda op, inputs, output: Work(other=ELEMENTWISE[op.type] * prod(output))),
-    **dict.fromkeys(REDUCTIONS, lambda op, inputs, output: Work(other=REDUCTIONS[op.type] * prod(inputs[0]))),
-    **dict.fromkeys(("MaxPool", "AvgPool"), _pool),
-    **dict.fromkeys(("EmbeddingBagOffsets", "EmbeddingBagOffsetsSum", "EmbeddingSegmentsSum"), _embedding_bag),
-    **dict.fromkeys(("EmbeddingBagPacked", "EmbeddingBagPackedSum"), _embedding_bag),
+    **dict.fromkeys(ELEMENTWISE, _elementwise),
+    **dict.fromkeys(REDUCTIONS, _reduction),
+    **dict.fromkeys(POOLS, _pool),
+    **dict.fromkeys(EMBEDDING_BAGS, _embedding_bag),
     "LRN": _lrn,
     "MVN": _mvn,
     "Interpolate": _interpolate,

@@ -1,8 +1,9 @@
-"""The cost of each layer of a compiled model: the arithmetic of the operations in it, and its bytes as it ran."""
+"""The cost of each compiled layer: the arithmetic of its operations, and its bytes as it ran."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from math import prod
 from typing import NamedTuple
 
@@ -19,13 +20,30 @@ from itttrace.graph import (
     costs,
     is_float,
     is_static,
+    packed_bytes,
 )
 from itttrace.graph.fates import COPYING, Fates
-from itttrace.graph.formulas import PRODUCTS
+from itttrace.graph.formulas import POOLS, PRODUCTS
 from itttrace.graph.weights import roles, stored
 from itttrace.trace.facts import RuntimeLayer
 
-SAME_SIZE = ("Reorder", "Convert", "Reshape", "Transpose", "Eltwise", "Subgraph", "MVN", "Softmax", "FakeQuantize")
+# Layers whose output has as many elements as their first input.
+SAME_SIZE = (
+    "Reorder",
+    "Convert",
+    "Reshape",
+    "Transpose",
+    "Eltwise",
+    "Subgraph",
+    "MVN",
+    "Softmax",
+    "FakeQuantize",
+)
+# Layers that pack their weights once, and from then on read only that copy.
+PACKING = re.compile("(?i)convolution|fully_?connected")
+WEIGHTS_PORT = 1
+
+Elements = list[Count] | None  # of each output of a layer, if they are known
 
 
 class LayerCost(NamedTuple):
@@ -36,116 +54,223 @@ class LayerCost(NamedTuple):
     output_bytes: Count | None
 
 
-def layer_costs(graph: Graph, sizes: Sizes, runtime: Mapping[str, RuntimeLayer], fates: Fates) -> dict[str, LayerCost]:
-    arithmetic = costs.arithmetic(graph, sizes)
-    # A dynamic model's runtime graph shows the shapes of some one call, so sizes have to come from the source graph.
-    fixed = all(tensor.static and sizes.get(tensor) == tensor.shape for op in graph.ops for tensor in op.outputs)
-    written: dict[str, list[Count] | None] = {}  # the elements of each output
-    found = {}
-    for name, members in fates.members.items():
-        layer = runtime[name]
-        read, results = _boundary(graph, members)
-        if layer.output_shapes and all(map(is_static, layer.output_shapes)) and (fixed or _is_shape(layer, members)):
-            written[name] = [prod(shape) for shape in layer.output_shapes]
-        elif members and not (layer.type == "Transpose" and layer.inputs):  # which may have been moved past a resize
-            parts = len(fates.layers[members[-1]])
-            known = all(tensor in sizes for tensor in results)
-            written[name] = [prod(sizes[tensor]) // parts for tensor in results] if known else None
-        else:
-            written[name] = _passed_on(layer, [written.get(source) for source in layer.inputs])
-
-        if layer.inputs or layer.output_precisions:
-            weights, inputs = _input_bytes(layer, fates, written, fixed)
-            outputs = _bytes(written[name], layer.output_precisions)
-        elif members:  # a layer known only by name
-            weights = costs.weight_bytes(weight for tensor in _constants(graph, members) for weight in stored(tensor))
-            inputs, outputs = costs.tensor_bytes(read, sizes), costs.tensor_bytes(results, sizes)
-        else:
-            weights = inputs = outputs = None
-        if members and members[0].type == "Gather" and weights and (table := members[0].inputs[0]) not in read:
-            rows = sizes.get(members[0].outputs[0])  # an embedding reads only the rows that it picks
-            weights = None if rows is None else weights * prod(rows) // max(prod(sizes[table]), 1)
-        found[name] = LayerCost(*_operations(layer, members, fates, arithmetic), weights, inputs, outputs)
-    return found
+class _Operations(NamedTuple):
+    flops: Count | None = None
+    iops: Count | None = None
 
 
-def _operations(
-    layer: RuntimeLayer, members: list[Op], fates: Fates, arithmetic: Mapping[Op, costs.Arithmetic | None]
-) -> tuple[Count | None, Count | None]:
-    if not members:
-        return (0, 0) if COPYING.search(layer.type) else (None, None)
-    flops = iops = 0
-    for op in members:
-        if (part := arithmetic[op]) is None:
-            return None, None
-        flops, iops = flops + part.flops // len(fates.layers[op]), iops + part.iops // len(fates.layers[op])
-    # Other layers report the precision of their input, whatever they compute in.
-    if (precision := computed_in(layer)) and any(op.type in (*PRODUCTS, "MaxPool", "AvgPool") for op in members):
-        if is_float(precision):
-            return flops + iops, 0
-        if layer.input_precisions or not np.all(iops == 0):
-            return 0, flops + iops
-    return flops, iops
+class _Bytes(NamedTuple):
+    weights: Count | None = None
+    inputs: Count | None = None
+    outputs: Count | None = None
+
+
+class _Input(NamedTuple):
+    port: int
+    source: str
+    shape: tuple[int, ...]
+    precision: str
+
+
+def layer_costs(
+    graph: Graph, sizes: Sizes, runtime: Mapping[str, RuntimeLayer], fates: Fates
+) -> dict[str, LayerCost]:
+    costing = _Costing(graph, sizes, runtime, fates)
+    return {name: costing.cost(name) for name in fates.members}
 
 
 def computed_in(layer: RuntimeLayer) -> str:
-    """The precision of a layer's first input. With compressed weights, OpenVINO reports theirs as the layer's."""
-    return next(iter(layer.input_precisions), layer.precision)
+    """The precision of a layer's first input.
+
+    With compressed weights, OpenVINO reports theirs as the layer's.
+    """
+    if layer.input_precisions:
+        return layer.input_precisions[0]
+    return layer.precision
 
 
-def _passed_on(layer: RuntimeLayer, sources: list[list[Count] | None]) -> list[Count] | None:
+class _Costing:
+    def __init__(
+        self, graph: Graph, sizes: Sizes, runtime: Mapping[str, RuntimeLayer], fates: Fates
+    ) -> None:
+        self.graph = graph
+        self.sizes = sizes
+        self.runtime = runtime
+        self.fates = fates
+        self.arithmetic = costs.arithmetic(graph, sizes)
+        # A dynamic model's runtime graph shows the shapes of some one call, so its sizes have to
+        # come from the source graph.
+        tensors = (tensor for op in graph.ops for tensor in op.outputs)
+        self.fixed = all(tensor.static and sizes.get(tensor) == tensor.shape for tensor in tensors)
+        self.written: dict[str, Elements] = {}
+        for name, members in fates.members.items():  # producers first
+            self.written[name] = self._output_elements(runtime[name], members)
+
+    def cost(self, name: str) -> LayerCost:
+        layer = self.runtime[name]
+        members = self.fates.members[name]
+        operations = self._operations(layer, members)
+        if layer.inputs or layer.output_precisions:
+            moved = self._bytes_as_run(layer, self.written[name])
+        else:
+            moved = self._bytes_as_declared(members)
+        weights = moved.weights
+        if weights and self._is_embedding(members):
+            weights = self._picked(members[0], weights)
+        return LayerCost(operations.flops, operations.iops, weights, moved.inputs, moved.outputs)
+
+    def _operations(self, layer: RuntimeLayer, members: list[Op]) -> _Operations:
+        if not members:
+            return _Operations(0, 0) if COPYING.search(layer.type) else _Operations()
+        flops = 0
+        iops = 0
+        for op in members:
+            whole = self.arithmetic[op]
+            if whole is None:
+                return _Operations()
+            parts = len(self.fates.layers[op])
+            flops = flops + whole.flops // parts
+            iops = iops + whole.iops // parts
+
+        # Other layers report the precision of their input, whatever they compute in.
+        precision = computed_in(layer)
+        if precision and any(op.type in PRODUCTS or op.type in POOLS for op in members):
+            if is_float(precision):
+                return _Operations(flops + iops, 0)
+            if layer.input_precisions or np.any(iops):
+                return _Operations(0, flops + iops)
+        return _Operations(flops, iops)
+
+    def _output_elements(self, layer: RuntimeLayer, members: list[Op]) -> Elements:
+        shapes = layer.output_shapes
+        trusted = self.fixed or _computes_a_shape(layer, members)
+        if trusted and shapes and all(map(is_static, shapes)):
+            return [prod(shape) for shape in shapes]
+        # A Transpose may have been moved past a resize.
+        if not members or (layer.type == "Transpose" and layer.inputs):
+            return _passed_on(layer, [self.written.get(source) for source in layer.inputs])
+        results = _results(members)
+        if any(tensor not in self.sizes for tensor in results):
+            return None
+        parts = len(self.fates.layers[members[-1]])
+        return [prod(self.sizes[tensor]) // parts for tensor in results]
+
+    def _bytes_as_run(self, layer: RuntimeLayer, written: Elements) -> _Bytes:
+        weights = 0
+        activations = []
+        for taken in _inputs(layer):
+            if taken.source not in self.fates.members:
+                weights += _constant_bytes(layer, taken)
+            elif layer.type != "ShapeOf":
+                activations.append(self._activation_bytes(taken))
+        outputs = None
+        if written is not None:
+            outputs = sum(map(packed_bytes, written, layer.output_precisions))
+        return _Bytes(weights, _sum_if_known(activations), outputs)
+
+    def _activation_bytes(self, taken: _Input) -> Count | None:
+        if self.fixed and is_static(taken.shape):
+            return byte_size(taken.shape, taken.precision)
+        elements = self.written[taken.source]
+        return packed_bytes(elements[0], taken.precision) if elements else None
+
+    def _bytes_as_declared(self, members: list[Op]) -> _Bytes:
+        """For a layer that is known only by name."""
+        if not members:
+            return _Bytes()
+        constant = roles(self.graph).constant
+        constants = {tensor for op in members for tensor in op.inputs if tensor.op in constant}
+        weights = [weight for tensor in constants for weight in stored(tensor)]
+        return _Bytes(
+            weights=costs.weight_bytes(weights),
+            inputs=costs.tensor_bytes(self._operands(members), self.sizes),
+            outputs=costs.tensor_bytes(_results(members), self.sizes),
+        )
+
+    def _operands(self, members: list[Op]) -> set[Tensor]:
+        """The activations that a group of operations takes from others."""
+        inside = set(members)
+        read = [tensor for op in members for tensor in costs.activations(self.graph, op).read]
+        return {tensor for tensor in read if tensor.op not in inside}
+
+    def _is_embedding(self, members: list[Op]) -> bool:
+        if not members or members[0].type != "Gather":
+            return False
+        table = members[0].inputs[0]
+        return table not in self._operands(members)
+
+    def _picked(self, gather: Op, table_bytes: Count) -> Count | None:
+        """An embedding reads only the rows that it picks."""
+        rows = self.sizes.get(gather.outputs[0])
+        if rows is None:
+            return None
+        table = self.sizes[gather.inputs[0]]
+        return table_bytes * prod(rows) // max(prod(table), 1)
+
+
+def _inputs(layer: RuntimeLayer) -> Iterator[_Input]:
+    ports = zip(layer.inputs, layer.input_shapes, layer.input_precisions, strict=False)
+    for port, (source, shape, precision) in enumerate(ports):
+        yield _Input(port, source, shape, precision)
+
+
+def _constant_bytes(layer: RuntimeLayer, taken: _Input) -> Count:
+    if not is_static(taken.shape):
+        return 0
+    if taken.port == WEIGHTS_PORT and PACKING.search(layer.type):
+        return byte_size(taken.shape, _packed_precision(taken.precision, computed_in(layer)))
+    return byte_size(taken.shape, taken.precision)
+
+
+def _packed_precision(weights: str, activations: str) -> str:
+    """The CPU plugin converts f32 weights for a bf16 or f16 kernel as it packs them.
+
+    No layer does that, so the runtime graph still shows f32.
+    """
+    if is_float(weights) and is_float(activations):
+        return min(weights, activations, key=bits)
+    return weights
+
+
+def _computes_a_shape(layer: RuntimeLayer, members: list[Op]) -> bool:
+    """Such a layer's output is as long in every call."""
+    if members or layer.type in SAME_SIZE:
+        return False
+    return all(len(shape) <= 1 for shape in layer.output_shapes)
+
+
+def _passed_on(layer: RuntimeLayer, sources: list[Elements]) -> Elements:
     """The output elements of a layer that holds no operation of the model."""
     if not sources or not sources[0]:
         return None
+    taken = sources[0][0]
     if layer.type == "Split":
-        return [sources[0][0] // len(layer.output_shapes)] * len(layer.output_shapes)
+        parts = len(layer.output_shapes)
+        return [taken // parts] * parts
     if layer.type == "Concatenation" and all(sources):
         return [sum(source[0] for source in sources if source)]
-    return sources[0][:1] if layer.type in SAME_SIZE else None
+    if layer.type in SAME_SIZE:
+        return [taken]
+    return None
 
 
-def _is_shape(layer: RuntimeLayer, members: list[Op]) -> bool:
-    return not members and layer.type not in SAME_SIZE and all(len(shape) <= 1 for shape in layer.output_shapes)
-
-
-def _boundary(graph: Graph, members: list[Op]) -> tuple[list[Tensor], list[Tensor]]:
-    """The activations that a group of operations takes from others, and those that it gives them."""
+def _results(members: list[Op]) -> list[Tensor]:
+    """The activations that a group of operations gives to others."""
     inside = set(members)
-    read = {tensor: None for op in members for tensor in costs.activations(graph, op)[0] if tensor.op not in inside}
-    # A copy for the state, or a look at the shape, makes no layer write a tensor out.
-    written = [
-        tensor
-        for op in reversed(members)
-        for tensor in op.outputs
-        if any(reader not in inside and reader.type not in ("Assign", "ShapeOf") for reader in tensor.readers)
-    ]
-    return list(read), written or [tensor for op in members[-1:] for tensor in op.outputs[:1]]
+    results = []
+    for op in reversed(members):
+        for tensor in op.outputs:
+            outside = [reader for reader in tensor.readers if reader not in inside]
+            # A copy for the state, or a look at the shape, makes no layer write a tensor out.
+            if any(reader.type not in ("Assign", "ShapeOf") for reader in outside):
+                results.append(tensor)
+    return results or members[-1].outputs[:1]
 
 
-def _constants(graph: Graph, members: list[Op]) -> Iterable[Tensor]:
-    return {tensor for op in members for tensor in op.inputs if tensor.op in roles(graph).constant}
-
-
-def _input_bytes(
-    layer: RuntimeLayer, fates: Fates, written: Mapping[str, list[Count] | None], fixed: bool
-) -> tuple[Count | None, Count | None]:
-    """Of constants, and of activations."""
-    weights = 0
-    inputs: Count | None = 0
-    for source, shape, precision in zip(layer.inputs, layer.input_shapes, layer.input_precisions, strict=False):
-        if source not in fates.members:
-            weights += byte_size(shape, precision) if is_static(shape) else 0
-        elif layer.type == "ShapeOf" or inputs is None:
-            continue
-        elif fixed and is_static(shape):
-            inputs = inputs + byte_size(shape, precision)
-        else:
-            size = _bytes((written.get(source) or [])[:1] or None, [precision])
-            inputs = None if size is None else inputs + size
-    return weights, inputs
-
-
-def _bytes(elements: list[Count] | None, precisions: Iterable[str]) -> Count | None:
-    if elements is None:
-        return None
-    return sum((count * bits(precision) + 7) // 8 for count, precision in zip(elements, precisions, strict=False))
+def _sum_if_known(counts: Iterable[Count | None]) -> Count | None:
+    total = 0
+    for count in counts:
+        if count is None:
+            return None
+        total = total + count
+    return total

@@ -1,76 +1,82 @@
 """The shape of every tensor, given those of the inputs.
 
-OpenVINO infers each operation's shapes, one operation at a time. Unlike `Model.reshape`, that needs no weights, gets
-past operations that it does not know, takes state into account, and does a repeated block only once.
+OpenVINO infers each operation's shapes, one operation at a time. Unlike `Model.reshape`, that needs
+no weights, gets past operations that it does not know, takes state into account, and does a
+repeated block only once.
 """
 
 from __future__ import annotations
 
-import math
-from functools import cache, lru_cache
-from typing import Any, NamedTuple
-
 import numpy as np
 
 from itttrace.errors import Error
-from itttrace.graph import Body, Graph, Op, Partial, Sizes, Tensor, is_static
-from itttrace.graph.model_files import openvino, reason
+from itttrace.graph import Body, Graph, Link, Op, Sizes, Tensor, is_static
+from itttrace.graph.evaluation import Known, Refusal, evaluate
 from itttrace.graph.shapes import find_input, spell, spell_all
-from itttrace.probe.snapshot import SMALL
 from itttrace.trace.facts import Shapes
 
-
-class Known(NamedTuple):
-    """What is known of a tensor without running the model."""
-
-    type: str
-    shape: Partial
-    data: bytes | None = None
+ENDLESS = 2**31 - 1  # a Loop's trip count from here up, or below 0, sets no limit
 
 
 def propagate(graph: Graph, shapes: Shapes) -> Sizes:
-    """Raises Error if the model cannot take these shapes. OpenVINO is imported only if they are new to the model."""
-    given = {op: tuple(shape) for name, shape in shapes.items() if (op := find_input(graph, name))}
-    sizing = _Pass(cached_length(shapes))
+    """Raises Error if the model cannot take these shapes.
+
+    OpenVINO is imported only if they are new to the model.
+    """
+    given = {}
+    for name, shape in shapes.items():
+        if op := find_input(graph, name):
+            given[op] = Known(op.outputs[0].type, tuple(shape))
+    propagation = _Propagation(cached_length(shapes))
     try:
-        sizing.run(graph.ops, {op: Known(op.outputs[0].type, shape) for op, shape in given.items()})
+        propagation.run(graph.ops, given)
     except _Mismatch as mismatch:
         raise Error(f"the model cannot take {spell_all(shapes)}: {mismatch}") from None
-    sizes: Sizes = {tensor: known.shape or () for tensor, known in sizing.known.items() if is_static(known.shape)}
-    return sizes | {body: (trips,) for body, trips in sizing.trips.items()}
+    return propagation.sizes()
 
 
 def cached_length(shapes: Shapes) -> int:
-    """The tokens that a language model holds in its state: its mask covers those and the new ones."""
-    mask, new = shapes.get("attention_mask", ()), shapes.get("input_ids") or shapes.get("inputs_embeds", ())
-    return max(mask[1] - new[1], 0) if len(mask) == 2 and len(new) > 1 else 0
+    """The tokens that a language model holds in its state: its mask covers those and the new."""
+    mask = shapes.get("attention_mask", ())
+    new = shapes.get("input_ids") or shapes.get("inputs_embeds", ())
+    if len(mask) != 2 or len(new) < 2:  # both begin with the batch and the tokens
+        return 0
+    return max(mask[1] - new[1], 0)
 
 
 class _Mismatch(Exception):
-    pass
+    """An operation refuses the shapes that reach it."""
 
 
-class _Pass:
-    def __init__(self, cached: int) -> None:
-        self.cached = cached
+class _Propagation:
+    def __init__(self, cached_tokens: int) -> None:
+        self.cached_tokens = cached_tokens
         self.known: dict[Tensor, Known] = {}
         self.trips: dict[Body, int] = {}
 
+    def sizes(self) -> Sizes:
+        sizes: Sizes = {}
+        for tensor, known in self.known.items():
+            if is_static(known.shape):
+                sizes[tensor] = known.shape or ()
+        for body, trips in self.trips.items():
+            sizes[body] = (trips,)
+        return sizes
+
     def run(self, ops: list[Op], given: dict[Op, Known]) -> None:
-        declared = all(tensor.static for op in ops for tensor in op.outputs) and all(
-            known.shape == op.outputs[0].shape for op, known in given.items()
-        )
+        static = all(tensor.static for op in ops for tensor in op.outputs)
+        resized = any(known.shape != op.outputs[0].shape for op, known in given.items())
+        as_declared = static and not resized
         for op in ops:
             if op.type == "Constant":
-                data = bytes.fromhex(op.attributes["data"]) if "data" in op.attributes else None
-                outputs = [Known(op.outputs[0].type, op.outputs[0].shape, data)]
+                outputs = [_constant(op)]
             elif op.bodies:
-                outputs = self._control_flow(op)
+                outputs = self._if(op) if op.type == "If" else self._loop(op)
             elif op.type == "Parameter" and op in given:
                 outputs = [given[op]]
             elif op.type in ("Result", "Assign"):
                 outputs = [self.known[op.inputs[0]]]
-            elif op.type == "Parameter" or declared:
+            elif op.type == "Parameter" or as_declared:
                 outputs = _declared(op.outputs)
             elif op.type == "ReadValue":
                 outputs = [self._state(op)]
@@ -78,128 +84,133 @@ class _Pass:
                 outputs = self._operation(op)
             self.known.update(zip(op.outputs, outputs, strict=False))
 
+    def _inputs(self, op: Op) -> tuple[Known, ...]:
+        return tuple([self.known[tensor] for tensor in op.inputs])
+
     def _operation(self, op: Op) -> list[Known]:
-        inputs = tuple(self.known[tensor] for tensor in op.inputs)
-        if op.type == "ShapeOf" and is_static(shape := inputs[0].shape):
-            data = np.array(shape, np.int32 if op.outputs[0].type == "i32" else np.int64)
-            return [Known(op.outputs[0].type, data.shape, data.tobytes())]
-        signature = (op.type, op.opset, _frozen(op))
-        outputs = _infer(*signature, inputs)
-        if not isinstance(outputs, str):
-            return outputs
-        # If the operation cannot be built as the model declares it either, the input shapes are not to blame.
-        as_declared = tuple(
-            known if tensor.op.type == "Constant" else Known(tensor.type, tensor.shape)
-            for tensor, known in zip(op.inputs, inputs, strict=True)
-        )
-        if not isinstance(_infer(*signature, as_declared), str):
-            shapes = " and ".join(spell(known.shape) for known in inputs)
-            raise _Mismatch(f"{op.type} {op.name!r} gets {shapes} ({outputs})")
-        unchanged = all(known.shape == tensor.shape for tensor, known in zip(op.inputs, inputs, strict=True))
-        return [Known(tensor.type, tensor.shape if unchanged else None) for tensor in op.outputs]
+        inputs = self._inputs(op)
+        if op.type == "ShapeOf" and is_static(inputs[0].shape):
+            element_type = op.outputs[0].type
+            data = np.array(inputs[0].shape, np.int32 if element_type == "i32" else np.int64)
+            return [Known(element_type, data.shape, data.tobytes())]
+        outputs = evaluate(op, inputs)
+        if isinstance(outputs, Refusal):
+            return _past_refusal(op, inputs, outputs)
+        return outputs
 
     def _state(self, op: Op) -> Known:
-        """A state has the shape of its initial value, except along an axis that starts empty and grows."""
+        """A state has the shape of its initial value, but an axis that starts empty grows."""
         declared = op.outputs[0]
         initial = self.known[op.inputs[0]].shape if op.inputs else None
         if declared.static or initial is None:
             return Known(declared.type, declared.shape)
-        return Known(declared.type, tuple(size or self.cached for size in initial))
+        return Known(declared.type, tuple(size or self.cached_tokens for size in initial))
 
-    def _control_flow(self, op: Op) -> list[Known]:
-        inputs = [self.known[tensor] for tensor in op.inputs]
+    def _if(self, op: Op) -> list[Known]:
+        inputs = self._inputs(op)
+        then_body, else_body = op.bodies
+        condition = _scalar(inputs[0])
+        possible = op.bodies
+        if condition is not None:
+            possible = [then_body if condition else else_body]
+
         outputs = _declared(op.outputs)
-        first = None if op.type == "TensorIterator" or not inputs[0].data else int(_array(inputs[0]).flat[0])
-        branches: list[list[Known]] = []
-        for which, body in enumerate(op.bodies):
-            if op.type == "If" and first is not None and bool(first) == bool(which):
+        outcomes = []
+        for body in op.bodies:
+            if body not in possible:
                 self.trips[body] = 0
                 continue
-            trips = [1] if op.type == "If" else [first] if first is not None and 0 <= first < 2**31 - 1 else []
-            given = {}
-            for link in body.inputs:
-                outer = inputs[link.port]
-                if link.axis is not None and outer.shape is not None:
-                    trips += [outer.shape[link.axis] // link.part] if outer.shape[link.axis] >= 0 else []
-                    outer = outer._replace(shape=_along(outer.shape, link.axis, link.part))
-                given[link.inner] = outer if op.type == "If" else outer._replace(data=None)
-            self.run(body.ops, given)
-            if trips:
-                self.trips[body] = min(trips)
+            self.run(body.ops, {link.inner: inputs[link.port] for link in body.inputs})
+            self.trips[body] = 1
             for link in body.outputs:
-                inner = self.known[link.inner.inputs[0]]
-                if link.axis is not None and inner.shape is not None:
-                    length = inner.shape[link.axis] * min(trips) if trips and inner.shape[link.axis] >= 0 else -1
-                    inner = inner._replace(shape=_along(inner.shape, link.axis, length))
-                outputs[link.port] = inner if op.type == "If" else inner._replace(data=None)
-            branches.append(list(outputs))
-        return [
-            one if one == other else Known(tensor.type, one.shape if one.shape == other.shape else tensor.shape)
-            for tensor, one, other in zip(op.outputs, branches[0], branches[-1], strict=True)
-        ]
+                outputs[link.port] = self._result(link)
+            outcomes.append(list(outputs))
+        return list(map(_agreed, op.outputs, outcomes[0], outcomes[-1]))
+
+    def _loop(self, op: Op) -> list[Known]:
+        """Data changes from trip to trip, so only shapes go in and come out."""
+        inputs = self._inputs(op)
+        (body,) = op.bodies
+        given = {link.inner: _along(inputs[link.port], link, link.part) for link in body.inputs}
+        self.run(body.ops, given)
+        trips = _trip_count(op, inputs)
+        if trips is not None:
+            self.trips[body] = trips
+
+        outputs = _declared(op.outputs)
+        for link in body.outputs:
+            piece = self._result(link)
+            length = _length(piece, link)
+            joined = -1 if length is None or trips is None else length * trips
+            outputs[link.port] = _along(piece, link, joined)
+        return outputs
+
+    def _result(self, link: Link) -> Known:
+        return self.known[link.inner.inputs[0]]
+
+
+def _past_refusal(op: Op, inputs: tuple[Known, ...], refusal: Refusal) -> list[Known]:
+    """The input shapes are to blame only if the operation can be built as the model declares it."""
+    pairs = list(zip(op.inputs, inputs, strict=True))
+    as_declared = tuple(
+        known if tensor.op.type == "Constant" else Known(tensor.type, tensor.shape)
+        for tensor, known in pairs
+    )
+    if not isinstance(evaluate(op, as_declared), Refusal):
+        shapes = " and ".join(spell(known.shape) for known in inputs)
+        raise _Mismatch(f"{op.type} {op.name!r} gets {shapes} ({refusal.reason})")
+    if all(known.shape == tensor.shape for tensor, known in pairs):
+        return _declared(op.outputs)
+    return [Known(tensor.type, None) for tensor in op.outputs]
+
+
+def _constant(op: Op) -> Known:
+    tensor = op.outputs[0]
+    data = bytes.fromhex(op.attributes["data"]) if "data" in op.attributes else None
+    return Known(tensor.type, tensor.shape, data)
 
 
 def _declared(tensors: list[Tensor]) -> list[Known]:
     return [Known(tensor.type, tensor.shape) for tensor in tensors]
 
 
-def _along(shape: tuple[int, ...], axis: int, size: int) -> tuple[int, ...]:
-    return tuple(size if at == axis % len(shape) else other for at, other in enumerate(shape))
+def _scalar(known: Known) -> int | None:
+    return int(known.array().flat[0]) if known.data else None
 
 
-def _frozen(op: Op) -> tuple[tuple[str, Any], ...]:
-    return tuple((name, tuple(value) if isinstance(value, list) else value) for name, value in op.attributes.items())
+def _agreed(declared: Tensor, one: Known, other: Known) -> Known:
+    """What holds for an If's output whichever branch runs."""
+    if one == other:
+        return one
+    if one.shape == other.shape:
+        return Known(declared.type, one.shape)
+    return Known(declared.type, declared.shape)
 
 
-def _array(known: Known) -> Any:
-    return np.frombuffer(known.data or b"", getattr(openvino().Type, known.type).to_dtype()).reshape(known.shape or ())
+def _trip_count(loop: Op, inputs: tuple[Known, ...]) -> int | None:
+    """A loop ends at its count, or when a sliced input is used up."""
+    limits = []
+    count = None if loop.type == "TensorIterator" else _scalar(inputs[0])
+    if count is not None and 0 <= count < ENDLESS:
+        limits.append(count)
+    for link in loop.bodies[0].inputs:
+        length = _length(inputs[link.port], link)
+        if length is not None:
+            limits.append(length // link.part)
+    return min(limits, default=None)
 
 
-@cache
-def _factory(opset: str) -> Any:
-    return openvino()._pyopenvino.NodeFactory(opset)
+def _length(known: Known, link: Link) -> int | None:
+    """Along the axis that a link slices, if it slices one and that is known."""
+    if link.axis is None or known.shape is None or known.shape[link.axis] < 0:
+        return None
+    return known.shape[link.axis]
 
 
-@lru_cache(maxsize=1 << 14)
-def _infer(
-    kind: str, opset: str, attributes: tuple[tuple[str, Any], ...], inputs: tuple[Known, ...]
-) -> list[Known] | str:
-    """The outputs of an operation, with their data if they are small and can be computed, or why it fails."""
-    ov = openvino()
-    try:
-        types = [getattr(ov.Type, known.type) for known in inputs]
-        tensors = [
-            None if known.data is None else _tensor(known, type_) for known, type_ in zip(inputs, types, strict=True)
-        ]
-        sources = [
-            ov._pyopenvino.op.Constant(tensor)
-            if tensor is not None
-            else ov._pyopenvino.op.Parameter(type_, ov.PartialShape(spell(known.shape)))
-            for known, type_, tensor in zip(inputs, types, tensors, strict=True)
-        ]
-        listed = {name: list(value) if isinstance(value, tuple) else value for name, value in attributes}
-        node = _factory(opset).create(kind, [source.output(0) for source in sources], listed)
-    except (RuntimeError, AttributeError, TypeError, ValueError) as error:
-        return reason(error)
-    outputs = [
-        Known(port.get_element_type().to_string(), _partial(port.get_partial_shape())) for port in node.outputs()
-    ]
-    if None not in tensors and all(is_static(out.shape) and math.prod(out.shape or ()) <= SMALL for out in outputs):
-        results = [ov.Tensor(port.get_element_type(), port.get_shape()) for port in node.outputs()]
-        try:
-            if node.evaluate(results, tensors):
-                return [out._replace(data=result.data.tobytes()) for out, result in zip(outputs, results, strict=True)]
-        except RuntimeError:  # no reference implementation for this type
-            pass
-    return outputs
-
-
-def _tensor(known: Known, element_type: Any) -> Any:
-    tensor = openvino().Tensor(element_type, openvino().Shape(list(known.shape or ())))
-    if known.data:
-        tensor.data.reshape(-1).view(np.uint8)[:] = np.frombuffer(known.data, np.uint8)
-    return tensor
-
-
-def _partial(shape: Any) -> Partial:
-    return None if shape.rank.is_dynamic else tuple(size.get_length() if size.is_static else -1 for size in shape)
+def _along(known: Known, link: Link, length: int) -> Known:
+    """Without data, and with this length along the axis that the link slices, if any."""
+    if link.axis is None or known.shape is None:
+        return Known(known.type, known.shape)
+    shape = list(known.shape)
+    shape[link.axis] = length
+    return Known(known.type, tuple(shape))

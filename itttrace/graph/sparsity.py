@@ -19,43 +19,62 @@ def spared(graph: Graph, first_convolution: bool, fully_connected: bool) -> set[
     """The operations of those layers, with the additions of their biases."""
     constant = roles(graph).constant
     executed = [op for op in graph.ops if op not in constant]
-    found = [op for op in executed if "Convolution" in op.type][:first_convolution]
+    products = []
+    if first_convolution:
+        convolutions = [op for op in executed if "Convolution" in op.type]
+        products += convolutions[:1]
     if fully_connected:
-        found += [op for op in executed if op.type == "MatMul" and any(tensor.op in constant for tensor in op.inputs)]
-    # ONNX's Gemm scales the product before it adds the bias.
-    scaled = [reader for op in found for reader in op.readers if reader.type == "Multiply" and op.type == "MatMul"]
-    return {*found, *(reader for op in (*found, *scaled) for reader in op.readers if reader.type == "Add")}
+        matmuls = [op for op in executed if op.type == "MatMul"]
+        products += [op for op in matmuls if not constant.isdisjoint(op.sources)]
+    biases = [addition for op in products for addition in _bias_additions(op)]
+    return {*products, *biases}
+
+
+def _bias_additions(product: Op) -> list[Op]:
+    unbiased = [product]
+    if product.type == "MatMul":  # ONNX's Gemm scales the product before it adds the bias
+        unbiased += [reader for reader in product.readers if reader.type == "Multiply"]
+    return [reader for op in unbiased for reader in op.readers if reader.type == "Add"]
 
 
 @lru_cache(maxsize=4096)
 def zeros(tensor: Tensor, graph: Graph) -> int:
-    """How many elements of a stored constant stand for 0: for quantized weights, those equal to their zero point."""
+    """How many elements of a weight stand for 0: if it is quantized, those at its zero point."""
     if tensor.op.type != "Constant":  # a fill
-        source = _constant_behind(tensor.op.inputs[0])
-        return prod(tensor.shape or ()) * zeros(source, graph) if source else 0
+        value = _constant_behind(tensor.op.inputs[0])
+        if value is None:
+            return 0
+        return prod(tensor.shape or ()) * zeros(value, graph)
     codes = _codes(tensor, graph)
     if tensor.type == "nf4":
         return int(np.count_nonzero(codes == NF4_ZERO))
-    if is_float(tensor.type):  # all bits but the sign's are clear
-        unsigned = codes.view(f"u{codes.itemsize}")
-        return unsigned.size - int(np.count_nonzero(unsigned & ((1 << (bits(tensor.type) - 1)) - 1)))
+    if is_float(tensor.type):
+        all_but_sign = (1 << (bits(tensor.type) - 1)) - 1
+        magnitudes = codes.view(f"u{codes.itemsize}") & all_but_sign
+        return int(magnitudes.size - np.count_nonzero(magnitudes))
     return int(np.count_nonzero(codes == _zero_point(tensor, graph)))
 
 
 def _codes(tensor: Tensor, graph: Graph) -> NDArray[Any]:
     """The stored values, one to an element even for types narrower than a byte."""
     data: NDArray[Any] = graph.nodes[tensor.op].data
-    width, shape = bits(tensor.type), tensor.shape or ()
-    if width >= 8:
-        return data.reshape(shape or 1)
-    packed = data.reshape(-1).view(np.uint8)
-    if width == 4:
-        codes = np.stack([packed & 15, packed >> 4], axis=-1).view(np.int8)
-        codes = (codes ^ 8) - 8 if tensor.type == "i4" else codes
-    else:
-        fields = np.unpackbits(packed)[: prod(shape) * width].reshape(-1, width)
-        codes = np.packbits(fields, axis=-1) >> (8 - width)
-    return codes.reshape(-1)[: prod(shape)].reshape(shape or 1)
+    shape = tensor.shape or (1,)
+    if bits(tensor.type) < 8:
+        packed = data.reshape(-1).view(np.uint8)
+        data = _unpacked(packed, tensor.type, prod(shape))
+    return data.reshape(shape)
+
+
+def _unpacked(packed: NDArray[np.uint8], element_type: str, count: int) -> NDArray[Any]:
+    width = bits(element_type)
+    if width != 4:  # the first element is in the high bits
+        fields = np.unpackbits(packed)[: count * width].reshape(-1, width)
+        return np.packbits(fields, axis=-1) >> (8 - width)
+    pairs = np.stack([packed & 0xF, packed >> 4], axis=-1)
+    nibbles = pairs.view(np.int8).reshape(-1)[:count]
+    if element_type == "i4":
+        return (nibbles ^ 8) - 8  # extends the sign
+    return nibbles
 
 
 def _zero_point(tensor: Tensor, graph: Graph) -> NDArray[Any] | int:
@@ -63,8 +82,11 @@ def _zero_point(tensor: Tensor, graph: Graph) -> NDArray[Any] | int:
     while tensor.readers and tensor.readers[0].type == "Convert":
         tensor = tensor.readers[0].outputs[0]
     for op in tensor.readers:
-        if op.type == "Subtract" and op.outputs[0].shape == shape and (point := _constant_behind(op.inputs[1])):
-            return _codes(point, graph).reshape(op.inputs[1].shape or 1)
+        if op.type == "Subtract" and op.outputs[0].shape == shape:
+            subtracted = op.inputs[1]
+            point = _constant_behind(subtracted)
+            if point is not None:
+                return _codes(point, graph).reshape(subtracted.shape or 1)
     return 0
 
 

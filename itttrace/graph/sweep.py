@@ -1,99 +1,166 @@
 """The shapes of every tensor for many input shapes at once, as arrays.
 
-A language model sees a new shape for each token. Those shapes lie on a line, and along it every dimension of every
-tensor is linear too, so a few of them are propagated and checked for that, and the others follow.
+A language model sees a new shape for each token. Those shapes lie on a line, and along it every
+dimension of every tensor is linear too. So a few of them are propagated and checked for that, and
+the others follow.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
-from itttrace.graph import Graph, Shape, Sizes
+from itttrace.graph import Count, Graph, Shape, Sizes
 from itttrace.graph.propagation import propagate
 from itttrace.trace.facts import Shapes
 
-Point = tuple[int, ...]  # all the dimensions of all the inputs
+Point = tuple[int, ...]  # all the dimensions of all the inputs of a call
+
+
+class Segment(NamedTuple):
+    """Calls along which every dimension is linear."""
+
+    calls: list[int]
+    steps: list[int]  # of each, from the first
 
 
 def sweep(graph: Graph, calls: Sequence[Shapes]) -> Sizes:
     """A dimension that differs between the calls is an array, with an entry for each."""
     if len(calls) == 1:
         return propagate(graph, calls[0])
-    # A negative rank after each input keeps calls apart whose dimensions are the same but belong to other inputs.
-    points = [tuple(size for _, shape in sorted(call.items()) for size in (*shape, -len(shape))) for call in calls]
-    probes: dict[int, Sizes] = {}
-    # Each call lies `step` of `steps` along the line between two propagated calls.
-    start, end, step, steps = np.zeros((4, len(calls)), np.int64)
 
-    def probe(call: int) -> Sizes:
-        if call not in probes:
-            probes[call] = propagate(graph, calls[call])
-        return probes[call]
+    @cache
+    def sizes_of(call: int) -> Sizes:
+        return propagate(graph, calls[call])
 
+    points = [_point(call) for call in calls]
+    interpolation = _Interpolation(list(_segments(points, sizes_of)), len(calls))
+    at_ends = [sizes_of(call) for call in interpolation.ends]
+    spread = cache(interpolation.shape)  # most tensors have the shape of another
+
+    swept: Sizes = {}
+    for key in at_ends[0]:
+        shape = spread(tuple(sizes.get(key) for sizes in at_ends))
+        if shape is not None:
+            swept[key] = shape
+    return swept
+
+
+class _Interpolation:
+    """Where each call lies between the two ends of its segment."""
+
+    def __init__(self, segments: list[Segment], calls: int) -> None:
+        ends = {end for segment in segments for end in (segment.calls[0], segment.calls[-1])}
+        self.ends = sorted(ends)
+        position = {call: at for at, call in enumerate(self.ends)}
+        self.first = np.zeros(calls, np.int64)
+        self.last = np.zeros(calls, np.int64)
+        self.step = np.zeros(calls, np.int64)
+        self.length = np.zeros(calls, np.int64)
+        for members, steps in segments:
+            self.first[members] = position[members[0]]
+            self.last[members] = position[members[-1]]
+            self.step[members] = steps
+            self.length[members] = steps[-1] or 1
+
+    def shape(self, at_ends: tuple[Shape | None, ...]) -> Shape | None:
+        """None unless the shape is known at every end, and its rank is the same."""
+        known = [shape for shape in at_ends if shape is not None]
+        if len(known) < len(at_ends) or not _same_rank(known):
+            return None
+        return tuple(self._dimension(sizes) for sizes in np.array(known, np.int64).T)
+
+    def _dimension(self, at_ends: Count) -> Count:
+        if (at_ends == at_ends[0]).all():
+            return int(at_ends[0])
+        start = at_ends[self.first]
+        growth = at_ends[self.last] - start
+        return start + growth * self.step // self.length
+
+
+def _point(call: Shapes) -> Point:
+    point: list[int] = []
+    for _, shape in sorted(call.items()):
+        # The negative rank keeps calls apart that have the same dimensions in other inputs.
+        point += [*shape, -len(shape)]
+    return tuple(point)
+
+
+def _segments(points: list[Point], sizes_of: Callable[[int], Sizes]) -> Iterator[Segment]:
+    """Each line of calls, halved until samples of it are linear."""
     pending = list(_lines(points))
     while pending:
         line = pending.pop()
-        offsets = np.array([_distance(points[line[0]], points[call]) for call in line])
-        offsets //= math.gcd(*offsets) or 1
-        checked = sorted({0, min(1, len(line) - 1), len(line) // 2, len(line) - 1})
-        if len(line) == 1 or _is_linear([probe(line[at]) for at in checked], offsets[checked].tolist()):
-            probe(line[0])
-            start[line], end[line], step[line], steps[line] = line[0], line[-1], offsets, offsets[-1] or 1
+        steps = _steps([points[call] for call in line])
+        if len(line) == 1:
+            yield Segment(line, steps)
+            continue
+        middle = len(line) // 2
+        sampled = sorted({0, 1, middle, len(line) - 1})
+        samples = [sizes_of(line[at]) for at in sampled]
+        if _is_linear(samples, [steps[at] for at in sampled]):
+            yield Segment(line, steps)
         else:
-            pending += [line[: len(line) // 2], line[len(line) // 2 :]]
-
-    ends, positions = np.unique([start, end], return_inverse=True)
-    first, last = positions.reshape(2, -1)
-
-    @cache
-    def spread(shapes: tuple[Shape | None, ...]) -> Shape | None:
-        if None in shapes or len({len(shape or ()) for shape in shapes}) > 1:
-            return None
-        return tuple(
-            int(sizes[0]) if (sizes == sizes[0]).all() else sizes[first] + (sizes[last] - sizes[first]) * step // steps
-            for sizes in np.array(shapes, np.int64).T
-        )
-
-    known = [probes[call] for call in ends]
-    shapes = ((key, spread(tuple(sizes.get(key) for sizes in known))) for key in known[0])
-    return {key: shape for key, shape in shapes if shape is not None}
-
-
-def _distance(one: Point, other: Point) -> int:
-    return sum(abs(b - a) for a, b in zip(one, other, strict=True))
+            pending += [line[:middle], line[middle:]]
 
 
 def _lines(points: list[Point]) -> Iterator[list[int]]:
     """The positions of the points, sorted, in runs that each lie on one line."""
     line: list[int] = []
-    direction = None
     for position in sorted(range(len(points)), key=points.__getitem__):
-        if line:
-            origin, point = points[line[0]], points[position]
-            change = [b - a for a, b in zip(origin, point, strict=False)]
-            heading = [size // (math.gcd(*change) or 1) for size in change]
-            if len(origin) != len(point) or direction not in (None, heading):
-                yield line
-                line, direction = [], None
-            else:
-                direction = heading
+        if line and not _continues(line, points[position], points):
+            yield line
+            line = []
         line.append(position)
     yield line
 
 
-def _is_linear(probes: list[Sizes], offsets: list[int]) -> bool:
-    """Whether each dimension grows by a whole number with each step along the line."""
-    if any(sizes.keys() != probes[0].keys() for sizes in probes):
+def _continues(line: list[int], point: Point, points: list[Point]) -> bool:
+    origin = points[line[0]]
+    if len(point) != len(origin):
         return False
-    for shapes in {tuple(sizes[key] for sizes in probes) for key in probes[0]}:
-        if len(set(map(len, shapes))) > 1:
+    if len(line) == 1:
+        return True
+    return _heading(origin, point) == _heading(origin, points[line[1]])
+
+
+def _heading(origin: Point, point: Point) -> list[int]:
+    return _lowest_terms([to - start for start, to in zip(origin, point, strict=True)])
+
+
+def _steps(line: list[Point]) -> list[int]:
+    """How far each point is from the first, in the longest step that reaches them all."""
+    return _lowest_terms([_distance(line[0], point) for point in line])
+
+
+def _distance(origin: Point, point: Point) -> int:
+    return sum(abs(to - start) for start, to in zip(origin, point, strict=True))
+
+
+def _lowest_terms(numbers: list[int]) -> list[int]:
+    divisor = math.gcd(*numbers) or 1
+    return [number // divisor for number in numbers]
+
+
+def _is_linear(samples: list[Sizes], steps: list[int]) -> bool:
+    """Whether each dimension grows by a whole number with each step along the line."""
+    keys = samples[0].keys()
+    if any(sizes.keys() != keys for sizes in samples):
+        return False
+    distinct = {tuple(sizes[key] for sizes in samples) for key in keys}
+    for shapes in distinct:
+        if not _same_rank(shapes):
             return False
         for sizes in zip(*shapes, strict=True):
-            slope = (sizes[-1] - sizes[0]) // (offsets[-1] or 1)
-            if any(size != sizes[0] + slope * offset for size, offset in zip(sizes, offsets, strict=True)):
+            slope = (sizes[-1] - sizes[0]) // (steps[-1] or 1)
+            if list(sizes) != [sizes[0] + slope * step for step in steps]:
                 return False
     return True
+
+
+def _same_rank(shapes: Sequence[Shape]) -> bool:
+    return len({len(shape) for shape in shapes}) == 1

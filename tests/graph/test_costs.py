@@ -1,5 +1,7 @@
 import csv
 import runpy
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import openvino as ov
@@ -10,7 +12,17 @@ from networks import control_flow, conv, data, quantize, saved, table, totals, w
 
 from support import EXAMPLE, fixture, minilm, onnx_topology, shared
 
-TOPOLOGIES = "bvlc_alexnet densenet121 inception_v1 inception_v2 resnet50 shufflenet squeezenet vgg19 zfnet512"
+TOPOLOGIES = [
+    "bvlc_alexnet",
+    "densenet121",
+    "inception_v1",
+    "inception_v2",
+    "resnet50",
+    "shufflenet",
+    "squeezenet",
+    "vgg19",
+    "zfnet512",
+]
 
 
 def test_googlenet_gives_the_table_that_mvncprofile_published(tmp_path):
@@ -19,7 +31,8 @@ def test_googlenet_gives_the_table_that_mvncprofile_published(tmp_path):
     ov.save_model(runpy.run_path(EXAMPLE)["googlenet"](), tmp_path / "net.xml")
     flops = table(tmp_path / "net.xml").set_index("op")["flops"]
     assert len(published) == 57 + 13
-    assert [f"{flops[row['layer']] / 1e6:.3f}" for row in published] == [row["published_mflops"] for row in published]
+    ours = [f"{flops[row['layer']] / 1e6:.3f}" for row in published]
+    assert ours == [row["published_mflops"] for row in published]
 
 
 def onnx_tool_macs(path, inputs=None):
@@ -31,20 +44,26 @@ def onnx_tool_macs(path, inputs=None):
     total = 0
     for node in graph.nodemap.values():
         if node.op_type in ("Conv", "Gemm", "MatMul"):
-            biases = np.prod(graph.tensormap[node.output[0]].get_shape()) if len(node.input) == 3 else 0
-            total += int(node.macs[0] - biases)
+            total += int(node.macs[0])
+            has_bias = len(node.input) == 3
+            if has_bias:  # which onnx-tool counts, once for each output
+                total -= int(np.prod(graph.tensormap[node.output[0]].get_shape()))
     return total
 
 
-@pytest.mark.parametrize("name", TOPOLOGIES.split())
+@pytest.mark.parametrize("name", TOPOLOGIES)
 def test_multiply_accumulates_equal_those_of_onnx_tool(name):
     ours = totals(onnx_topology(name))
-    assert (ours["macs"], ours["coverage"], ours["iops"]) == (onnx_tool_macs(onnx_topology(name)), 1, 0)
+    assert ours["macs"] == onnx_tool_macs(onnx_topology(name))
+    assert ours["coverage"] == 1
+    assert ours["iops"] == 0
 
 
 def test_minilm_costs_the_same_quantized_but_in_integers():
-    inputs = {name: np.ones((1, 128), np.int64) for name in ("input_ids", "attention_mask", "token_type_ids")}
-    plain, quantized = totals(minilm(), "[1,128]"), totals(minilm(quantized=True), "[1,128]")
+    names = ("input_ids", "attention_mask", "token_type_ids")
+    inputs = {name: np.ones((1, 128), np.int64) for name in names}
+    plain = totals(minilm(), "[1,128]")
+    quantized = totals(minilm(quantized=True), "[1,128]")
     assert plain["macs"] == quantized["macs"] == onnx_tool_macs(minilm(), inputs)
     assert plain["coverage"] == quantized["coverage"] == 1
     assert plain["params"] == quantized["params"]
@@ -60,68 +79,102 @@ def test_parameters_are_those_of_the_open_model_zoo(name, published):
 
 @pytest.mark.parametrize(("new", "cached"), [(16, 0), (1, 99)])
 def test_a_language_model_attends_to_its_cache(new, cached):
-    found = totals(fixture("smollm2/openvino_model.xml"), f"[1,{new}],attention_mask[1,{new + cached}]")
-    # 30 blocks of width 576, with 3 of 9 heads for keys and values; the embedding is also the classifier.
+    shape = f"[1,{new}],attention_mask[1,{new + cached}]"
+    found = totals(fixture("smollm2/openvino_model.xml"), shape)
+    # 30 blocks of width 576, with 3 of 9 heads for keys and values.
+    # The embedding is also the classifier.
     matrices = 30 * (2 * 576 * 576 + 2 * 576 * 192 + 3 * 576 * 1536) + 49152 * 576
-    attention, rotation = 30 * 2 * 576 * (new + cached), 32
+    attention = 30 * 2 * 576 * (new + cached)
+    rotation = 32
     assert found["macs"] == new * (matrices + attention + rotation)
     assert found["params"] == matrices + 61 * 576 + rotation
     assert found["coverage"] == 1
 
 
-def lstm():
-    state = [data(2, 2, 6, name=name) for name in "hc"]
-    gates = weights(2, 24, 4), weights(2, 24, 6), weights(2, 24)
-    return op.lstm_sequence(data(2, 7, 4), *state, op.constant([7, 7]), *gates, 6, "bidirectional")
+def grouped():
+    filters = weights(4, 3, 2, 3, 3)
+    return op.group_convolution(data(1, 8, 6, 6), filters, [1, 1], [0, 0], [0, 0], [1, 1])
+
+
+def transposed():
+    return op.convolution_backprop_data(data(1, 8, 5, 5), weights(8, 4, 3, 3), [2, 2])
+
+
+def grouped_and_transposed():
+    return op.group_convolution_backprop_data(data(1, 8, 5, 5), weights(2, 4, 3, 2, 2), [2, 2])
+
+
+def batched():
+    return op.matmul(data(2, 3, 7, 5), data(3, 11, 7, name="y"), True, True)
+
+
+def vector():
+    return op.matmul(data(7), weights(7, 3), True, False)
+
+
+def einsum():
+    return op.einsum([data(2, 3, 5), data(2, 5, 7, name="y")], "...ij,...jk->...ik")
 
 
 def attention():
-    query, key, value = data(2, 4, 5, 8), data(2, 4, 9, 8, name="k"), data(2, 4, 9, 3, name="v")
+    query = data(2, 4, 5, 8)
+    key = data(2, 4, 9, 8, name="k")
+    value = data(2, 4, 9, 3, name="v")
     return op.scaled_dot_product_attention(query, key, value)
 
 
-ONES, ZEROS = [1, 1], [0, 0]
-BY_HAND = {
-    "grouped": (
-        lambda: op.group_convolution(data(1, 8, 6, 6), weights(4, 3, 2, 3, 3), ONES, ZEROS, ZEROS, ONES),
-        12 * 4 * 4 * 2 * 9,
-        0,
-    ),
-    "transposed": (
-        lambda: op.convolution_backprop_data(data(1, 8, 5, 5), weights(8, 4, 3, 3), [2, 2]),
-        8 * 5 * 5 * 4 * 9,
-        0,
-    ),
-    "grouped and transposed": (
-        lambda: op.group_convolution_backprop_data(data(1, 8, 5, 5), weights(2, 4, 3, 2, 2), [2, 2]),
-        8 * 5 * 5 * 3 * 4,
-        0,
-    ),
-    "batched": (lambda: op.matmul(data(2, 3, 7, 5), data(3, 11, 7, name="y"), True, True), 2 * 3 * 5 * 11 * 7, 0),
-    "vector": (lambda: op.matmul(data(7), weights(7, 3), True, False), 21, 0),
-    "einsum": (lambda: op.einsum([data(2, 3, 5), data(2, 5, 7, name="y")], "...ij,...jk->...ik"), 2 * 3 * 5 * 7, 0),
-    "attention": (attention, 2 * 4 * 5 * 9 * (8 + 3), 2 * 4 * 5 * 9 * 7),
-    "lstm": (lstm, 2 * 2 * 7 * 4 * 6 * (4 + 6), 2 * 2 * 7 * 6 * 19),
-    "gru cell": (
-        lambda: op.gru_cell(data(2, 4), data(2, 6, name="h"), weights(18, 4), weights(18, 6), weights(18), 6),
-        2 * 3 * 6 * (4 + 6),
-        2 * 6 * 15,
-    ),
-    "mean": (lambda: op.reduce_mean(data(2, 3, 5), [1, 2]), 0, 30),
-    "layer norm": (lambda: op.mvn(data(2, 3, 5), [2], True, 1e-5, "inside_sqrt"), 0, 30 * 5),
-    "bilinear": (
-        lambda: op.interpolate(data(1, 3, 4, 4), np.float32([2, 2]), "linear", "scales", axes=[2, 3]),
-        0,
-        3 * 8 * 8 * 2 * 4,
-    ),
-}
+def lstm():
+    state = [data(2, 2, 6, name=name) for name in "hc"]
+    gates = [weights(2, 24, 4), weights(2, 24, 6), weights(2, 24)]
+    return op.lstm_sequence(data(2, 7, 4), *state, op.constant([7, 7]), *gates, 6, "bidirectional")
 
 
-@pytest.mark.parametrize("case", BY_HAND)
+def gru_cell():
+    gates = [weights(18, 4), weights(18, 6), weights(18)]
+    return op.gru_cell(data(2, 4), data(2, 6, name="h"), *gates, 6)
+
+
+def mean():
+    return op.reduce_mean(data(2, 3, 5), [1, 2])
+
+
+def layer_norm():
+    return op.mvn(data(2, 3, 5), [2], True, 1e-5, "inside_sqrt")
+
+
+def bilinear():
+    return op.interpolate(data(1, 3, 4, 4), np.float32([2, 2]), "linear", "scales", axes=[2, 3])
+
+
+class Counted(NamedTuple):
+    build: Callable
+    macs: int = 0
+    other: int = 0
+
+
+BY_HAND = [
+    Counted(grouped, macs=12 * 4 * 4 * 2 * 9),
+    Counted(transposed, macs=8 * 5 * 5 * 4 * 9),
+    Counted(grouped_and_transposed, macs=8 * 5 * 5 * 3 * 4),
+    Counted(batched, macs=2 * 3 * 5 * 11 * 7),
+    Counted(vector, macs=7 * 3),
+    Counted(einsum, macs=2 * 3 * 5 * 7),
+    Counted(attention, macs=2 * 4 * 5 * 9 * (8 + 3), other=2 * 4 * 5 * 9 * 7),
+    Counted(lstm, macs=2 * 2 * 7 * 4 * 6 * (4 + 6), other=2 * 2 * 7 * 6 * 19),
+    Counted(gru_cell, macs=2 * 3 * 6 * (4 + 6), other=2 * 6 * 15),
+    Counted(mean, other=30),
+    Counted(layer_norm, other=30 * 5),
+    Counted(bilinear, other=3 * 8 * 8 * 2 * 4),
+]
+
+
+@pytest.mark.parametrize("case", BY_HAND, ids=lambda case: case.build.__name__)
 def test_counts_by_hand(tmp_path, case):
-    build, macs, other = BY_HAND[case]
-    found = totals(saved(tmp_path, build()))
-    assert (found["macs"], found["flops"], found["iops"], found["coverage"]) == (macs, 2 * macs + other, 0, 1)
+    found = totals(saved(tmp_path, case.build()))
+    assert found["macs"] == case.macs
+    assert found["flops"] == 2 * case.macs + case.other
+    assert found["iops"] == 0
+    assert found["coverage"] == 1
 
 
 def test_an_if_costs_its_dearer_branch_and_a_loop_each_trip(tmp_path):
@@ -133,44 +186,51 @@ def test_an_if_costs_its_dearer_branch_and_a_loop_each_trip(tmp_path):
 
 
 def compressed(codes, kind, zero_point):
-    stored, point = op.constant(codes, kind), op.constant(np.full((len(codes), 1), zero_point), kind)
+    stored = op.constant(codes, kind)
+    point = op.constant(np.full((len(codes), 1), zero_point), kind)
     centred = op.subtract(op.convert(stored, np.float16), op.convert(point, np.float16))
-    return op.convert(op.multiply(centred, weights(len(codes), 1, dtype=np.float16)), np.float32)
+    scale = weights(len(codes), 1, dtype=np.float16)
+    return op.convert(op.multiply(centred, scale), np.float32)
 
 
-@pytest.mark.parametrize(("kind", "bits", "zero"), [(ov.Type.u8, 8, 5), (ov.Type.u4, 4, 5), (ov.Type.i4, 4, -3)])
+@pytest.mark.parametrize(
+    ("kind", "bits", "zero"), [(ov.Type.u8, 8, 5), (ov.Type.u4, 4, 5), (ov.Type.i4, 4, -3)]
+)
 def test_compressed_weights_count_at_their_stored_precision(tmp_path, kind, bits, zero):
     codes = np.tile([zero, 0, 1, 2], (16, 8))
-    found = totals(saved(tmp_path, op.matmul(data(3, 32), compressed(codes, kind, zero), False, True)))
+    product = op.matmul(data(3, 32), compressed(codes, kind, zero), False, True)
+    found = totals(saved(tmp_path, product))
     assert (found["params"], found["weight_bytes"]) == (512, (512 + 16) * bits // 8 + 16 * 2)
     assert (found["flops"], found["iops"], found["sparsity"]) == (2 * 3 * 512, 0, 0.25)
     assert found["max_memory_bytes"] == 4 * 3 * (32 + 16)
 
 
 def test_half_precision_weights_take_half_the_bytes(tmp_path):
-    found = totals(saved(tmp_path, op.matmul(data(3, 32), weights(32, 16), False, False), half=True))
+    product = op.matmul(data(3, 32), weights(32, 16), False, False)
+    found = totals(saved(tmp_path, product, half=True))
     assert (found["params"], found["weight_bytes"], found["flops"]) == (512, 1024, 2 * 3 * 512)
 
 
 def test_a_convolution_is_integer_when_both_its_inputs_are_quantized(tmp_path):
     first = conv(quantize(data(1, 4, 8, 8)), quantize(weights(4, 4, 3, 3), 255), name="both")
-    found = table(saved(tmp_path, conv(first, quantize(weights(4, 4, 3, 3), 255), name="weights"))).set_index("op")
+    second = conv(first, quantize(weights(4, 4, 3, 3), 255), name="weights")
+    found = table(saved(tmp_path, second)).set_index("op")[["flops", "iops", "params"]]
     work = 2 * 4 * 8 * 8 * 36
-    assert found.loc[["both", "weights"], ["flops", "iops", "params"]].values.tolist() == [
-        [0, work, 144],
-        [work, 0, 144],
-    ]
+    assert found.loc["both"].tolist() == [0, work, 144]
+    assert found.loc["weights"].tolist() == [work, 0, 144]
 
 
 def test_shared_weights_count_once_but_equal_fills_do_not_share(tmp_path):
-    def twice(first, second):
-        return op.matmul(op.matmul(data(1, 32), first, False, False), second, False, True)
+    def parameters(name, first, second):
+        hidden = op.matmul(data(1, 32), first, False, False)
+        path = saved(tmp_path, op.matmul(hidden, second, False, True), name=name)
+        return totals(path)["params"]
 
     one = weights(32, 32)
-    assert totals(saved(tmp_path, twice(one, one), name="node"))["params"] == 1024
-    assert totals(saved(tmp_path, twice(one, op.constant(one.data.copy())), name="bytes"))["params"] == 1024
+    assert parameters("node", one, one) == 1024
+    assert parameters("bytes", one, op.constant(one.data.copy())) == 1024
     ones = np.ones((32, 32), np.float32)
-    assert totals(saved(tmp_path, twice(op.constant(ones), op.constant(ones)), name="fills"))["params"] == 2048
+    assert parameters("fills", op.constant(ones), op.constant(ones)) == 2048
 
 
 def test_memory_holds_a_skip_connection_until_it_is_used(tmp_path):
@@ -183,20 +243,24 @@ def test_memory_holds_a_skip_connection_until_it_is_used(tmp_path):
         ["sum", 400 + 800 + 4],
         ["skip", 400 + 4 + 400],
     ]
-    assert totals(path)[["min_memory_bytes", "max_memory_bytes"]].tolist() == [2000, 400 + 800 + 800 + 4 + 400]
+    found = totals(path)
+    assert found["min_memory_bytes"] == 2000
+    assert found["max_memory_bytes"] == 400 + 800 + 800 + 4 + 400
 
 
 def test_sparsity_can_spare_the_first_convolution_and_the_classifier(tmp_path):
     pruned = np.float32([1, -0.0, 0, 0] * 9).reshape(2, 2, 3, 3)
     features = conv(conv(data(1, 2, 3, 3), weights(2, 2, 3, 3)), pruned)
-    path = saved(tmp_path, op.matmul(op.reshape(features, [1, 18], False), weights(18, 4), False, False), half=True)
+    flat = op.reshape(features, [1, 18], False)
+    path = saved(tmp_path, op.matmul(flat, weights(18, 4), False, False), half=True)
     assert totals(path)["sparsity"] == 27 / (36 + 36 + 72)
     assert totals(path, ignore_first_conv=True)["sparsity"] == 27 / (36 + 72)
     assert totals(path, ignore_first_conv=True, ignore_fc=True)["sparsity"] == 27 / 36
 
 
 def test_an_operation_without_a_formula_is_unknown_and_named(tmp_path):
-    path = saved(tmp_path, op.relu(op.bucketize(op.relu(op.exp(data(4, 4))), np.float32([1, 2]), name="odd")))
+    odd = op.bucketize(op.relu(op.exp(data(4, 4))), np.float32([1, 2]), name="odd")
+    path = saved(tmp_path, op.relu(odd))
     assert table(path).set_index("op").loc["odd", "flops"] is pd.NA
     found = table(path, "totals")
     assert found.loc[0, ["coverage", "unknown"]].tolist() == [0.75, "Bucketize"]
