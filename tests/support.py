@@ -48,6 +48,11 @@ def traced(directory, program, *args, flags=(), **options):
     return itttrace.load(result)
 
 
+def slow(*values):
+    """A case of a parametrized test that only `scripts/test.sh --all` runs."""
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 def missing(reason):
     """Skip the test for want of something, or fail it under ITTTRACE_TEST_ALL."""
     if os.environ.get("ITTTRACE_TEST_ALL"):

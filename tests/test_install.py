@@ -10,7 +10,10 @@ import pytest
 
 from support import EXAMPLE, ROOT
 
+pytestmark = pytest.mark.slow
+
 PIP = [sys.executable, "-m", "pip", "--quiet"]
+GIT = ["git", "-c", "user.name=test", "-c", "user.email=test@localhost"]
 
 
 @pytest.fixture(scope="module")
@@ -21,20 +24,22 @@ def repository(tmp_path_factory):
         shutil.copytree(ROOT / name, folder / name)
     for name in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(ROOT / name, folder)
-    git = "git init -q && git add . && git -c user.name=test -c user.email=test@localhost commit -qm copy"
-    subprocess.run(git, shell=True, cwd=folder, check=True)
+    for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "copy"]):
+        subprocess.run([*GIT, *step], cwd=folder, check=True)
     return folder
 
 
 def installed(folder, *source):
     """The command of a new environment, which borrows only the dependencies from this one."""
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "env"], check=True)
-    subprocess.run([*PIP, "--python", folder / "env/bin/python", "install", "--no-deps", *source], check=True)
+    python = folder / "env/bin/python"
+    subprocess.run([*PIP, "--python", python, "install", "--no-deps", *source], check=True)
     (packages,) = folder.glob("env/lib/*/site-packages")
     (packages / "borrowed.pth").write_text(os.linesep.join(site.getsitepackages()))
 
     def command(*args):
-        return subprocess.run([folder / "env/bin/itttrace", *args], cwd=folder, capture_output=True, text=True)
+        program = folder / "env/bin/itttrace"
+        return subprocess.run([program, *args], cwd=folder, capture_output=True, text=True)
 
     return command
 
@@ -47,7 +52,8 @@ def test_an_installed_copy_traces_the_example(repository, tmp_path, source):
         (origin,) = tmp_path.glob("itttrace-*-py3-none-linux_*.whl")
     command = installed(tmp_path, origin)
     assert "conv2/3x3" in command("run", EXAMPLE, "--runs", "3").stderr
-    assert command("report", "--table", "inferences", "--format", "csv").stdout.count("data[1,3,224,224]") == 3
+    inferences = command("report", "--table", "inferences", "--format", "csv").stdout
+    assert inferences.count("data[1,3,224,224]") == 3
     assert command("report", "-o", "report.html").returncode == 0
 
 

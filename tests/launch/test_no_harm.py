@@ -1,28 +1,63 @@
 """The program runs as it would untraced, and what was recorded is kept however it ends."""
 
+import json
 import os
+import re
 import resource
 import signal
 import subprocess
 import sys
-import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import pytest
 
 import itttrace
-from support import ITTTRACE, PROGRAMS, ROOT, cli, fixture, traced
+from support import HUNG_SECONDS, ITTTRACE, PROGRAMS, ROOT, cli, fixture, slow, traced
+
+FLOOD_TASKS = 500_000
+FLOOD = [PROGRAMS / "itt_clients.py", "flood", str(FLOOD_TASKS)]
+SECOND_NS = 10**9
 
 
 def untraced(*args, python=sys.executable, **options):
     return subprocess.run([python, *args], cwd=PROGRAMS, capture_output=True, text=True, **options)
 
 
-def start(directory, *args, **options):
-    command = [*ITTTRACE, "run", "-q", "-o", directory, *args]
-    return subprocess.Popen(command, cwd=PROGRAMS, stdout=subprocess.PIPE, start_new_session=True, **options)
+@contextmanager
+def launched(directory, *args, **options):
+    """`itttrace run` in a process group of its own, with pipes to and from the program."""
+    with subprocess.Popen(
+        [*ITTTRACE, "run", "-q", "-o", directory, *args],
+        cwd=PROGRAMS,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        **options,
+    ) as launcher:
+        try:
+            yield launcher
+        except BaseException:
+            with suppress(ProcessLookupError):
+                os.killpg(launcher.pid, signal.SIGKILL)
+            raise
 
 
-@pytest.mark.parametrize("target", [["surroundings.py"], ["-m", "surroundings"]])
+def next_line(launcher):
+    return launcher.stdout.readline().strip()
+
+
+def manifest(directory):
+    return json.loads((directory / "run.json").read_text())
+
+
+def fc0_counts(result, **filters):
+    """How often the first layer ran, in each model."""
+    return result.table("layers", name="fc0", **filters)["count"].tolist()
+
+
+@pytest.mark.parametrize("target", [["surroundings.py"], slow(["-m", "surroundings"])])
 def test_the_script_sees_what_it_would_untraced(tmp_path, target):
     arguments = [*target, "-q", "--", "two words", "-o"]
     plain = untraced(*arguments, input="typed")
@@ -31,106 +66,119 @@ def test_the_script_sees_what_it_would_untraced(tmp_path, target):
     assert done.stdout == plain.stdout
 
 
-@pytest.mark.parametrize("how", ["exception", "_exit", "SIGINT", "SIGTERM", "SIGKILL", "segfault", "in_flight"])
+@pytest.mark.parametrize(
+    "how",
+    ["exception", "SIGKILL", *map(slow, ["_exit", "SIGINT", "SIGTERM", "segfault", "in_flight"])],
+)
 def test_any_end_keeps_the_trace_the_status_and_the_traceback(tmp_path, how):
     plain = untraced("endings.py", how)
     done = cli("run", "-q", "-o", tmp_path, "endings.py", how, status=plain.returncode)
     assert done.stderr == plain.stderr
+
     result = itttrace.load(tmp_path)
-    assert (~result.table("inferences", model="net")["failed"]).sum() == 5
-    assert result.table("layers", model="net", name="fc0")["count"].tolist() == [5]
+    assert len(result.table("inferences", model="net").query("not failed")) == 5
+    assert fc0_counts(result, model="net") == [5]
     assert result.table("spans", name="last")["truncated"].tolist() == [True]
     assert any("never ended" in notice for notice in result.notices)
     if how == "in_flight":
         assert len(result.table("inferences", model="slow")) == 4
 
 
+@pytest.mark.slow
 def test_the_traceback_is_unchanged_on_the_oldest_python(tmp_path):
     python = fixture("openvino-2024.6/bin/python")
-    done = cli("run", "-q", "-o", tmp_path, "--python", python, "endings.py", "exception", status=1)
-    assert done.stderr == untraced("endings.py", "exception", python=python).stderr
+    program = ["endings.py", "exception"]
+    done = cli("run", "-q", "-o", tmp_path, "--python", python, *program, status=1)
+    assert done.stderr == untraced(*program, python=python).stderr
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1])
+@pytest.mark.parametrize(
+    "number", [signal.SIGTERM, *map(slow, [signal.SIGINT, signal.SIGHUP, signal.SIGUSR1])]
+)
 def test_a_signal_to_the_launcher_reaches_the_program(tmp_path, number):
-    with start(tmp_path, "endings.py", "wait") as launcher:
-        launcher.stdout.readline()
+    with launched(tmp_path, "endings.py", "wait") as launcher:
+        assert next_line(launcher) == "ready"
         launcher.send_signal(number)
-        assert launcher.wait(30) == -number
-    assert itttrace.load(tmp_path)._trace.run.exit_status == -number
+        assert launcher.wait(HUNG_SECONDS) == -number
+    assert manifest(tmp_path)["exit_status"] == -number
+
+
+def assert_one_interrupt_arrives(launcher, send):
+    assert next_line(launcher) == "ready"
+    send(launcher.pid, signal.SIGINT)
+    assert next_line(launcher) == "SIGINT"
+    # A copy would come ahead of later signals. The first of those may interrupt its relay.
+    for _ in range(2):
+        launcher.send_signal(signal.SIGUSR1)
+        assert next_line(launcher) == "SIGUSR1"
+    rest, _ = launcher.communicate(timeout=HUNG_SECONDS)
+    assert rest == ""
+    assert launcher.returncode == 0
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 def test_a_signal_arrives_once_even_if_sent_to_the_whole_group(tmp_path, send):
-    with start(tmp_path, "endings.py", "count_signals") as launcher:
-        launcher.stdout.readline()
-        send(launcher.pid, signal.SIGINT)
-        assert launcher.wait(30) == 1
+    with launched(tmp_path, "signal_names.py") as launcher:
+        assert_one_interrupt_arrives(launcher, send)
 
 
-def test_an_ignored_signal_stays_ignored_unless_the_program_asks_for_it(tmp_path):
-    def ignore():
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
+def ignore_interrupts():
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
-    code = "import signal; print(signal.getsignal(signal.SIGINT).name)"
-    assert cli("run", "-o", tmp_path / "a", "--", sys.executable, "-c", code, preexec_fn=ignore).stdout == "SIG_IGN\n"
-    with start(tmp_path / "b", "endings.py", "count_signals", preexec_fn=ignore) as launcher:
-        launcher.stdout.readline()
-        launcher.send_signal(signal.SIGINT)
-        assert launcher.wait(30) == 1
+
+@pytest.mark.slow
+def test_an_ignored_signal_stays_ignored(tmp_path):
+    program = [sys.executable, "-c", "import signal; print(signal.getsignal(signal.SIGINT).name)"]
+    done = cli("run", "-o", tmp_path, "--", *program, preexec_fn=ignore_interrupts)
+    assert done.stdout == "SIG_IGN\n"
+
+
+def test_an_ignored_signal_reaches_a_program_that_asks_for_it(tmp_path):
+    with launched(tmp_path, "signal_names.py", preexec_fn=ignore_interrupts) as launcher:
+        assert_one_interrupt_arrives(launcher, os.kill)
 
 
 def test_a_signal_to_the_group_reaches_a_program_that_has_left_it(tmp_path):
-    code = "import os, time; os.setpgrp(); print(flush=True); time.sleep(20)"
-    with start(tmp_path, "--", sys.executable, "-c", code) as launcher:
-        launcher.stdout.readline()
+    code = "import os; os.setpgrp(); print('ready', flush=True); input()"
+    with launched(tmp_path, "--", sys.executable, "-c", code) as launcher:
+        assert next_line(launcher) == "ready"
         os.killpg(launcher.pid, signal.SIGTERM)
-        assert launcher.wait(30) == -signal.SIGTERM
+        assert launcher.wait(HUNG_SECONDS) == -signal.SIGTERM
 
 
-@pytest.mark.parametrize("redirection", ["2>/dev/full", "2>&-", ">&-", "2>&1 | true"])
+@pytest.mark.parametrize("redirection", ["2>/dev/full", *map(slow, ["2>&-", ">&-", "2>&1 | true"])])
 def test_the_status_is_the_programs_even_if_the_summary_has_nowhere_to_go(tmp_path, redirection):
-    command = [
-        "bash",
-        "-o",
-        "pipefail",
-        "-c",
-        f'"$@" {redirection}',
-        "bash",
-        *ITTTRACE,
-        "run",
-        "--",
-        "sh",
-        "-c",
-        "exit 7",
-    ]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True)
-    assert (done.returncode, done.stdout) == (7, b"")
+    shell = ["bash", "-o", "pipefail", "-c", f'"$@" {redirection}', "bash"]
+    command = [*ITTTRACE, "run", "--", "sh", "-c", "exit 7"]
+    done = subprocess.run([*shell, *command], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 7
+    assert done.stdout == b""
 
 
 def test_counters_that_a_sudden_end_left_stale_say_so(tmp_path):
-    result = traced(tmp_path, "endings.py", "_exit", flags=["--python", fixture("openvino-2025.4")], status=3)
+    flags = ["--python", fixture("openvino-2025.4")]
+    result = traced(tmp_path, "endings.py", "_exit", flags=flags, status=3)
     assert "The layer times of net are the means of only its first 4 of 5 calls." in result.notices
 
 
 def test_the_result_opens_if_the_launcher_was_killed_too(tmp_path):
-    with start(tmp_path, "endings.py", "wait") as launcher:
-        launcher.stdout.readline()
+    with launched(tmp_path, "endings.py", "wait") as launcher:
+        assert next_line(launcher) == "ready"
         os.killpg(launcher.pid, signal.SIGKILL)
-        launcher.stdout.read()
+        launcher.stdout.read()  # which ends when the program has
     result = itttrace.load(tmp_path)
     assert len(result.table("inferences")) == 5
     assert result.table("budget")["share"].sum() == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_sigkill_at_random_moments_loses_no_task_that_had_ended():
-    done = subprocess.run(
-        [sys.executable, ROOT / "scripts" / "bench" / "kill_test.py", "--runs", "4"], capture_output=True, text=True
-    )
-    assert (done.returncode, done.stdout.splitlines()[-1].partition(",")[0]) == (0, "4 runs"), done.stderr
+    done = untraced(ROOT / "scripts" / "bench" / "kill_test.py", "--runs", "4")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.splitlines()[-1].startswith("4 runs,")
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver", "subprocess"])
+@pytest.mark.parametrize("method", ["fork", *map(slow, ["spawn", "forkserver", "subprocess"])])
 def test_children_are_traced_with_no_event_twice(tmp_path, method):
     result = traced(tmp_path, "family.py", method)
     inferences = result.table("inferences")
@@ -138,7 +186,7 @@ def test_children_are_traced_with_no_event_twice(tmp_path, method):
     assert inferences["pid"].nunique() == 3
     assert set(inferences["shape"]) == {"x[32,128]"}
     assert len(result.table("spans").query("name == 'parent'")) == 1
-    assert sorted(result.table("layers", name="fc0")["count"]) == [2, 3, 3]
+    assert sorted(fc0_counts(result)) == [2, 3, 3]
     assert result.notices == []
 
 
@@ -147,13 +195,13 @@ def without_ittapi(tmp_path):
     """A virtual environment that has OpenVINO and NumPy alone."""
     import openvino
 
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
-    (packages,) = (tmp_path / "bare").glob("lib/*/site-packages")
-    ours = os.path.dirname(openvino.__path__[0])
-    for name in os.listdir(ours):
-        if name.startswith(("numpy", "openvino")):
-            (packages / name).symlink_to(os.path.join(ours, name))
-    return tmp_path / "bare"
+    environment = tmp_path / "bare"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
+    (packages,) = environment.glob("lib/*/site-packages")
+    for ours in Path(openvino.__path__[0]).parent.iterdir():
+        if ours.name.startswith(("numpy", "openvino")):
+            (packages / ours.name).symlink_to(ours)
+    return environment
 
 
 def test_an_environment_without_ittapi_gives_native_events_and_a_notice(tmp_path, without_ittapi):
@@ -161,78 +209,114 @@ def test_an_environment_without_ittapi_gives_native_events_and_a_notice(tmp_path
     assert "pip install ittapi" in done.stderr
     result = itttrace.load(tmp_path / "result")
     assert list(result.table("stages")["count"]) == [1, 1, 9]
-    assert result.table("layers", name="fc0")["count"].tolist() == [10]
+    assert fc0_counts(result) == [10]
 
 
+@pytest.mark.slow
 def test_a_child_in_such_an_environment_runs_unharmed(tmp_path, without_ittapi):
-    done = cli("run", "-o", tmp_path / "result", "family.py", "subprocess", without_ittapi / "bin" / "python")
+    python = without_ittapi / "bin" / "python"
+    done = cli("run", "-o", tmp_path / "result", "family.py", "subprocess", python)
     assert "Error" not in done.stderr
     assert len(itttrace.load(tmp_path / "result").table("inferences")) == 8
 
 
 def test_the_users_own_sitecustomize_still_runs(tmp_path):
     (tmp_path / "sitecustomize.py").write_text("print('mine ran')\nMINE = 1\n")
-    (tmp_path / "script.py").write_text("import sitecustomize\nprint(sitecustomize.MINE)\n")
-    done = cli("run", "-q", "-o", tmp_path / "result", tmp_path / "script.py", env={"PYTHONPATH": str(tmp_path)})
-    assert done.stdout == "mine ran\n" * 2 + "1\n"  # once in the launcher, which is a Python program too
+    script = tmp_path / "script.py"
+    script.write_text("import sitecustomize\nprint(sitecustomize.MINE)\n")
+    done = cli("run", "-q", "-o", tmp_path / "result", script, env={"PYTHONPATH": str(tmp_path)})
+    # Once in the launcher, which is a Python program too.
+    assert done.stdout.splitlines() == ["mine ran", "mine ran", "1"]
 
 
 def assert_stopped(done, directory, cause):
     assert done.stdout == "finished\n"
     result = itttrace.load(directory)
     (notice,) = (notice for notice in result.notices if "Recording stopped" in notice)
-    lost = int(notice.partition(". ")[2].split()[0].replace(",", ""))
     assert cause in notice
-    assert 0 < lost < 500_000
-    assert result.table("hotspots")["count"].sum() + lost == 500_000
+
+    second_sentence_figure = re.search(r"\. ([\d,]+) ", notice).group(1)
+    lost = int(second_sentence_figure.replace(",", ""))
+    assert 0 < lost < FLOOD_TASKS
+    assert result.table("hotspots")["count"].sum() + lost == FLOOD_TASKS
 
 
 def test_the_size_limit_stops_the_recording_and_not_the_program(tmp_path):
-    done = cli("run", "-q", "-o", tmp_path, "--max-size", "1MB", "itt_clients.py", "flood", 500_000)
+    done = cli("run", "-q", "-o", tmp_path, "--max-size", "1MB", *FLOOD)
     assert_stopped(done, tmp_path, "--max-size")
     assert sum(path.stat().st_size for path in tmp_path.glob("events/*.itt")) <= 1e6
 
 
+@pytest.mark.slow
 def test_a_file_size_limit_raises_no_signal(tmp_path):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, 10**6))
 
-    done = cli("run", "-q", "-o", tmp_path, "itt_clients.py", "flood", 500_000, preexec_fn=limit)
+    done = cli("run", "-q", "-o", tmp_path, *FLOOD, preexec_fn=limit)
     assert_stopped(done, tmp_path, "File too large")
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_the_recording_and_not_the_program(tmp_path):
     """The disk is a 2 MB tmpfs in a mount namespace of the test's own."""
+
+    def in_namespace(script, *args):
+        command = ["unshare", "-rm", "sh", "-c", script, "sh", *args]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
     (tmp_path / "disk").mkdir()
-    mount = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=2m none disk && "$@" && cp -a disk kept', "sh"]
-    if subprocess.run([*mount[:4], "mount -t tmpfs none disk"], cwd=tmp_path, capture_output=True).returncode:
+    mount = "mount -t tmpfs -o size=2m none disk"
+    if in_namespace(mount).returncode:
         pytest.skip("this machine allows no mount namespace")
-    command = [*mount, *ITTTRACE, "run", "-q", "-o", "disk", PROGRAMS / "itt_clients.py", "flood", "500000"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    command = [*ITTTRACE, "run", "-q", "-o", "disk", *FLOOD]
+    done = in_namespace(f'{mount} && "$@" && cp -a disk kept', *command)
+    assert done.returncode == 0, done.stderr
     assert_stopped(done, tmp_path / "kept", "disk was full")
 
 
+def one_second_of_a_loop(folder):
+    """A result whose window opened after the program's first call, and the delay that took."""
+    for delay in (2, 8, 32, 128):
+        directory = folder / f"after-{delay}"
+        window = ["--delay", delay, "--duration", 1]
+        done = cli("run", "-q", "-o", directory, *window, "calls.py", "for_seconds", delay + 1)
+        looping_since_ns = int(done.stdout) - manifest(directory)["origin_ns"]
+        if looping_since_ns < delay * SECOND_NS:
+            return directory, delay * SECOND_NS
+    pytest.fail("the program took minutes to start")
+
+
+@pytest.mark.slow
 def test_a_window_records_only_its_own_time(tmp_path):
-    result = traced(tmp_path, "calls.py", "for_seconds", 7, flags=["--delay", 5, "--duration", 1])
-    inferences, spans = result.table("inferences"), result.table("spans")
-    assert spans["start_ns"].between(5e9 - 1e4, 6e9).all()
+    directory, delay_ns = one_second_of_a_loop(tmp_path)
+    result = itttrace.load(directory)
+    clock_error_ns = 10_000
+    starts = result.table("spans")["start_ns"]
+    assert starts.between(delay_ns - clock_error_ns, delay_ns + SECOND_NS).all()
+
+    inferences = result.table("inferences")
     assert set(inferences["model"]) == {"net"}
-    assert list(result.table("stages")["stage"]) == ["infer"]  # the first that was recorded is not the first
-    assert result.table("layers", name="fc0")["count"][0] == pytest.approx(len(inferences), abs=1)
-    assert result.table("budget").set_index("part")["total_ns"]["not_recorded"] > 6e9
+    assert list(result.table("stages")["stage"]) == ["infer"]  # the very first came before
+    assert fc0_counts(result) == pytest.approx([len(inferences)], abs=1)
+
+    # A call that began in the window is recorded to its end.
+    not_recorded = result.table("budget").set_index("part")["total_ns"]["not_recorded"]
+    outside_window = manifest(directory)["duration_ns"] - SECOND_NS
+    overhang = result.table("spans")["duration_ns"].max() + clock_error_ns
+    assert outside_window - overhang <= not_recorded <= outside_window
 
 
 def test_a_run_that_is_still_going_can_be_read(tmp_path):
-    ready = tmp_path / "ready"
-    with start(tmp_path / "result", "calls.py", "serve", ready) as launcher:
-        try:
-            while not ready.exists() and launcher.poll() is None:
-                time.sleep(0.05)
-            result = itttrace.load(tmp_path / "result")
-            so_far = len(result.table("inferences"))
-            time.sleep(0.2)
-            assert result.table("layers", name="fc0")["count"][0] in (so_far - 1, so_far)
-            assert "still going" in cli("report", tmp_path / "result").stdout
-        finally:
-            ready.with_suffix(".stop").touch()
-    assert 20 <= so_far < len(itttrace.load(tmp_path / "result").table("inferences"))
+    with launched(tmp_path, "calls.py", "serve") as launcher:
+
+        def make_calls(count):
+            print(count, file=launcher.stdin, flush=True)
+            assert next_line(launcher) == "done"
+
+        make_calls(20)
+        early = itttrace.load(tmp_path)
+        assert len(early.table("inferences")) == 20
+        make_calls(10)
+        assert fc0_counts(early) == [20]  # the tables of one result agree with each other
+        assert "still going" in cli("report", tmp_path).stdout
+    assert len(itttrace.load(tmp_path).table("inferences")) == 30

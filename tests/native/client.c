@@ -1,4 +1,4 @@
-/* A real ITT client: `client SCENARIO [ARGUMENT]`. As a shared library, its entry point is `plugin`. */
+/* A real ITT client: `client SCENARIO [ARGUMENT]`. As a shared library, it starts at `plugin`. */
 #include <dlfcn.h>
 #include <ittnotify.h>
 #include <pthread.h>
@@ -11,7 +11,12 @@
 
 static __itt_domain *domain;
 
-static void begin(const char *name) { __itt_task_begin(domain, __itt_null, __itt_null, __itt_string_handle_create(name)); }
+static __itt_string_handle *string(const char *text) { return __itt_string_handle_create(text); }
+
+static void begin(const char *name)
+{
+    __itt_task_begin(domain, __itt_null, __itt_null, string(name));
+}
 
 static void task(const char *name)
 {
@@ -29,24 +34,25 @@ static long long now_ns(void)
 /* Its handles are made before the first event loads the collector. */
 static void everything(void)
 {
-    __itt_string_handle *early = __itt_string_handle_create("early");
+    __itt_string_handle *early = string("early");
     __itt_counter typed = __itt_counter_create_typed("load", "client", __itt_metadata_double);
     __itt_id id = __itt_id_make(domain, 1);
-    __itt_region_begin(domain, id, __itt_null, __itt_string_handle_create("region"));
+    __itt_region_begin(domain, id, __itt_null, string("region"));
     __itt_task_begin(domain, __itt_null, __itt_null, early);
     unsigned long long large = 18446744073709551615u;
     short pair[] = {-3, 4};
-    __itt_metadata_add(domain, __itt_null, __itt_string_handle_create("large"), __itt_metadata_u64, 1, &large);
-    __itt_metadata_add(domain, __itt_null, __itt_string_handle_create("pair"), __itt_metadata_s16, 2, pair);
-    __itt_metadata_str_add(domain, __itt_null, __itt_string_handle_create("note"), "more than sixteen bytes of text", 0);
-    __itt_formatted_metadata_add(domain, __itt_string_handle_create("%d of %s"), 3, "four");
-    __itt_marker(domain, __itt_null, __itt_string_handle_create("marker"), __itt_scope_task);
+    __itt_metadata_add(domain, __itt_null, string("large"), __itt_metadata_u64, 1, &large);
+    __itt_metadata_add(domain, __itt_null, string("pair"), __itt_metadata_s16, 2, pair);
+    const char *note = "more than sixteen bytes of text";
+    __itt_metadata_str_add(domain, __itt_null, string("note"), note, 0);
+    __itt_formatted_metadata_add(domain, string("%d of %s"), 3, "four");
+    __itt_marker(domain, __itt_null, string("marker"), __itt_scope_task);
     __itt_task_end(domain);
     __itt_region_end(domain, id);
     double load = 0.25;
     __itt_counter_set_value(typed, &load);
-    __itt_counter_inc_delta_v3(domain, __itt_string_handle_create("items"), 5);
-    __itt_counter_dec_v3(domain, __itt_string_handle_create("items"));
+    __itt_counter_inc_delta_v3(domain, string("items"), 5);
+    __itt_counter_dec_v3(domain, string("items"));
     __itt_timestamp submitted = __itt_get_timestamp();
     usleep(10000);
     __itt_frame_submit_v3(domain, NULL, submitted, __itt_timestamp_none);
@@ -59,15 +65,18 @@ static void everything(void)
     __itt_task_end_ex(domain, NULL, 2);
 }
 
-/* Prints the monotonic clock just inside both ends of a task. */
+/* Prints the monotonic clock on both sides of a task's begin, and of its end. */
 static void timed(long microseconds)
 {
+    task("loads the collector");
+    long long before_begin = now_ns();
     begin("timed");
-    long long first = now_ns();
+    long long after_begin = now_ns();
     usleep(microseconds);
-    long long last = now_ns();
+    long long before_end = now_ns();
     __itt_task_end(domain);
-    printf("%lld %lld\n", first, last);
+    long long after_end = now_ns();
+    printf("%lld %lld %lld %lld\n", before_begin, after_begin, before_end, after_end);
     fflush(stdout);
     _exit(0);
 }
@@ -80,7 +89,7 @@ static void careless(void)
     __itt_task_begin(domain, __itt_null, __itt_null, NULL);
     __itt_task_end(domain);
     task("caf\xe9");
-    __itt_task_begin(other, __itt_null, __itt_null, __itt_string_handle_create("interleaved"));
+    __itt_task_begin(other, __itt_null, __itt_null, string("interleaved"));
     __itt_task_end(domain);
     __itt_task_end(other);
     __itt_task_end(domain);
@@ -116,7 +125,7 @@ static void *worker(void *counter)
     __itt_thread_set_name("worker");
     for (int i = 0; i < 100; i++) {
         __itt_id id = __itt_id_make(&id, i);
-        __itt_task_begin_overlapped(domain, id, __itt_null, __itt_string_handle_create("round"));
+        __itt_task_begin_overlapped(domain, id, __itt_null, string("round"));
         begin("batch");
         names(50);
         __itt_task_end(domain);
@@ -166,7 +175,8 @@ static void unloading(const char *path)
 
 int main(int count, char **words)
 {
-    const char *scenario = words[1], *argument = count > 2 ? words[2] : "0";
+    const char *scenario = words[1];
+    const char *argument = count > 2 ? words[2] : "0";
     domain = __itt_domain_create("client");
     if (!strcmp(scenario, "everything"))
         everything();
@@ -178,8 +188,10 @@ int main(int count, char **words)
         unbalanced(atol(argument));
     else if (!strcmp(scenario, "names"))
         names(atol(argument));
-    else if (!strcmp(scenario, "threads") || !strcmp(scenario, "forks"))
-        threads(atol(argument), scenario[0] == 'f' ? 10 : 0);
+    else if (!strcmp(scenario, "threads"))
+        threads(atol(argument), 0);
+    else if (!strcmp(scenario, "forks"))
+        threads(atol(argument), 10);
     else if (!strcmp(scenario, "unloading"))
         unloading(argument);
     else

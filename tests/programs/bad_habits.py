@@ -1,15 +1,18 @@
-"""Small programs that each do one thing blatantly badly, and a few that do it well. The argument names one."""
+"""`bad_habits.py NAME`: programs that each do one thing blatantly badly, and a few that do well."""
 
 import sys
 import time
 
 import numpy as np
 import openvino as ov
-import openvino.opset13 as op
+from small_models import f32_core, ops
+
+ONE_THREAD = {"INFERENCE_NUM_THREADS": 1}
+TWO_STREAMS = {"NUM_STREAMS": 2}
+IMAGE = (1, 32, 48, 48)
 
 random = np.random.default_rng(0)
-core = ov.Core()
-ONE_THREAD = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32"}
+core = f32_core()
 
 
 def values(*shape):
@@ -17,22 +20,27 @@ def values(*shape):
 
 
 def conv(x, kernel=3, name=None):
+    filters = values(32, 32, kernel, kernel) / 300
     pad = [kernel // 2] * 2
-    return op.convolution(x, values(32, 32, kernel, kernel) / 300, [1, 1], pad, pad, [1, 1], name=name)
+    return ops.convolution(x, filters, [1, 1], pad, pad, [1, 1], name=name)
 
 
 def model(build, *shape):
-    data = op.parameter(list(shape), np.float32, name="data")
+    data = ops.parameter(list(shape), np.float32, name="data")
     return ov.Model([build(data)], [data], "habit")
 
 
-def convolutions(count=4, width=48):
+def convolutions(kernels=(3,) * 4, shape=IMAGE):
     def build(x):
-        for number in range(count):
-            x = conv(x, 3 + 2 * (width < 0) * (number % 3), f"conv{number}")
+        for number, kernel in enumerate(kernels):
+            x = conv(x, kernel, f"conv{number}")
         return x
 
-    return model(build, 1, 32, 48 if width > 0 else 2, width)
+    return model(build, *shape)
+
+
+def deep_convolutions():
+    return convolutions(kernels=[3] * 16)
 
 
 def loop(network, settings=ONE_THREAD, runs=30):
@@ -45,19 +53,22 @@ def loop(network, settings=ONE_THREAD, runs=30):
 def python_overhead():
     compiled = core.compile_model(convolutions(), "CPU", ONE_THREAD)
     for _ in range(10):
-        image = np.array([pixel % 256 / 255 for pixel in range(32 * 48 * 48 * 8)], np.float32)[::8]
-        compiled(image.reshape(1, 32, 48, 48).copy())
+        pixels = [pixel % 256 / 255 for pixel in range(32 * 48 * 48 * 8)]
+        image = np.array(pixels, np.float32)[::8]
+        compiled(image.reshape(IMAGE).copy())
 
 
 def outside_layers():
-    compiled = core.compile_model(model(lambda x: op.reduce_max(x, [1]), 1024, 2048), "CPU", ONE_THREAD)
+    network = model(lambda x: ops.reduce_max(x, [1]), 1024, 2048)
+    compiled = core.compile_model(network, "CPU", ONE_THREAD)
     doubles = random.random((2048, 1024)).T
     for _ in range(10):
         compiled(doubles)
 
 
 def new_shapes(repeats=3):
-    compiled = core.compile_model(convolutions(9, -1), "CPU", ONE_THREAD)
+    network = convolutions(kernels=[3, 5, 7] * 3, shape=(1, 32, 2, -1))
+    compiled = core.compile_model(network, "CPU", ONE_THREAD)
     for width in range(2, 14):
         for _ in range(repeats):
             compiled(values(1, 32, 2, width))
@@ -70,22 +81,28 @@ def only_new_shapes():
 def reorders():
     def build(x):  # the convolution wants its channels last, and Roll wants them first
         for _ in range(4):
-            x = op.roll(conv(x, 1), [1], [1])
+            x = ops.roll(conv(x, 1), [1], [1])
         return x
 
     loop(model(build, 1, 32, 128, 128))
 
 
 def reference_kernels():
-    loop(model(lambda x: op.cum_sum(conv(x, 1, "conv"), 1, name="running_total"), 1, 32, 96, 96))
+    def build(x):
+        return ops.cum_sum(conv(x, 1, "conv"), 1, name="running_total")
+
+    loop(model(build, 1, 32, 96, 96))
 
 
 def precision_fallback():
-    def build(x):  # OpenVINO has no integer kernel for activations that are quantized along the summed axis
+    """OpenVINO has no integer kernel for activations that are quantized along the summed axis."""
+
+    def build(x):
         limits = values(1, 512) + 1
-        x = op.fake_quantize(x, -limits, limits, -limits, limits, 256)
-        weights = op.convert(op.constant(random.integers(-127, 127, (512, 512), np.int8)), np.float32)
-        return op.matmul(x, op.multiply(weights, np.float32(0.01)), False, False, name="product")
+        x = ops.fake_quantize(x, -limits, limits, -limits, limits, 256)
+        integers = ops.constant(random.integers(-127, 127, (512, 512), np.int8))
+        weights = ops.multiply(ops.convert(integers, np.float32), np.float32(0.01))
+        return ops.matmul(x, weights, False, False, name="product")
 
     loop(model(build, 256, 512))
 
@@ -93,7 +110,8 @@ def precision_fallback():
 def uncached_compile(settings=ONE_THREAD):
     def build(x):
         for number in range(200):
-            x = op.softmax(op.matmul(x, values(x.shape[1], 8 + number), False, False), 1)
+            x = ops.matmul(x, values(x.shape[1], 8 + number), False, False)
+            x = ops.softmax(x, 1)
         return x
 
     loop(model(build, 1, 8), settings, runs=1)
@@ -109,12 +127,13 @@ def repeated_compile():
 
 
 def idle_streams():
-    loop(convolutions(), {"NUM_STREAMS": 2})
+    loop(convolutions(), TWO_STREAMS)
 
 
 def busy_streams():
-    queue = ov.AsyncInferQueue(core.compile_model(convolutions(16), "CPU", {"NUM_STREAMS": 2}), 4)
-    data = values(1, 32, 48, 48)
+    compiled = core.compile_model(deep_convolutions(), "CPU", TWO_STREAMS)
+    queue = ov.AsyncInferQueue(compiled, 4)
+    data = values(*IMAGE)
     for _ in range(40):
         queue.start_async(data, share_inputs=True)
     queue.wait_all()
@@ -125,8 +144,11 @@ def two_threads():
 
 
 def two_models():
-    networks = [convolutions(), model(lambda x: op.softmax(x, 1, name="scores"), 64, 64)]
-    for network in reversed(networks) if "--reversed" in sys.argv else networks:
+    scores = model(lambda x: ops.softmax(x, 1, name="scores"), 64, 64)
+    networks = [convolutions(), scores]
+    if "--reversed" in sys.argv:
+        networks.reverse()
+    for network in networks:
         loop(network, runs=5)
 
 
@@ -143,8 +165,8 @@ def oversubscription():
 
 
 def worker(start):
-    compiled = core.compile_model(convolutions(16), "CPU")
-    data = values(1, 32, 48, 48)
+    compiled = core.compile_model(deep_convolutions(), "CPU")
+    data = values(*IMAGE)
     start.wait()
     end = time.monotonic() + 1
     while time.monotonic() < end:
@@ -153,12 +175,16 @@ def worker(start):
 
 def one_slow_call():
     """Call 7 has the same shapes as the others, but asks the layer `best` to sort far more."""
-    data, k = op.parameter([1, 32, 192, 192], np.float32), op.parameter([], np.int32)
-    best = op.topk(op.reshape(conv(data, name="conv"), [-1], False), k, 0, "max", "value", name="best")
-    compiled = core.compile_model(ov.Model([best.output(0)], [data, k], "habit"), "CPU", ONE_THREAD)
+    data = ops.parameter([1, 32, 192, 192], np.float32)
+    wanted = ops.parameter([], np.int32)
+    flat = ops.reshape(conv(data, name="conv"), [-1], False)
+    best = ops.topk(flat, wanted, 0, "max", "value", name="best")
+    network = ov.Model([best.output(0)], [data, wanted], "habit")
+    compiled = core.compile_model(network, "CPU", ONE_THREAD)
     image = values(1, 32, 192, 192)
     for index in range(12):
-        compiled([image, np.array(1_000_000 if index == 7 else 1, np.int32)])
+        count = 1_000_000 if index == 7 else 1
+        compiled([image, np.array(count, np.int32)])
 
 
 if __name__ == "__main__":

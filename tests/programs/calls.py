@@ -1,14 +1,20 @@
-"""Ways to use OpenVINO from Python: `calls.py SCENARIO`."""
+"""Ways to use OpenVINO from Python: `calls.py SCENARIO [ARGUMENT...]`."""
 
 import contextlib
+import signal
 import sys
 import threading
 import time
+import weakref
 from pathlib import Path
 
 import numpy as np
 import openvino as ov
 from small_models import batch, branch, chain, f32_core, loop, ops, split
+
+ONE_STREAM = {"NUM_STREAMS": "1"}
+TWO_STREAMS = {"NUM_STREAMS": "2"}
+HUNG_SECONDS = 120
 
 core = f32_core()
 
@@ -35,40 +41,52 @@ def every_way():
     next(iter(queue)).infer(batch())
 
 
+def feed(compiled, count, callback=None):
+    queue = ov.AsyncInferQueue(compiled, 4)
+    if callback:
+        queue.set_callback(callback)
+    for _ in range(count):
+        queue.start_async(batch())
+    queue.wait_all()
+
+
 def queues():
-    """Two models at once, on two streams: 20 and 30 inferences. The callbacks of the first take 2 ms."""
-    compiled = [core.compile_model(chain(name, prefix=f"{name}/"), "CPU", {"NUM_STREAMS": "2"}) for name in "ab"]
+    """Two models at once: 20 and 30 inferences. The callbacks of the first take 2 ms."""
 
-    def feed(model, count, callback):
-        queue = ov.AsyncInferQueue(model, 4)
-        if callback:
-            queue.set_callback(callback)
-        for _ in range(count):
-            queue.start_async(batch())
-        queue.wait_all()
+    def callback(request, data):
+        time.sleep(0.002)
 
-    other = threading.Thread(target=feed, args=(compiled[1], 30, None))
+    first = core.compile_model(chain("a", prefix="a/"), "CPU", TWO_STREAMS)
+    second = core.compile_model(chain("b", prefix="b/"), "CPU", TWO_STREAMS)
+    other = threading.Thread(target=feed, args=(second, 30))
     other.start()
-    feed(compiled[0], 20, lambda request, data: time.sleep(0.002))
+    feed(first, 20, callback)
     other.join()
-    time.sleep(0.2)  # traced or not, OpenVINO aborts if a worker lets go of the callback while Python is exiting
+
+    # Traced or not, OpenVINO aborts if a worker lets go of the callback while Python is exiting.
+    held = weakref.ref(callback)
+    del callback
+    while held():
+        time.sleep(0.01)
 
 
 def backlog():
-    """Eight requests started at once on one stream."""
-    compiled = core.compile_model(chain(layers=40, rows=512), "CPU", {"NUM_STREAMS": "1"})
+    """Eight requests on one stream, all started before the first can end."""
+    import gate
+
+    compiled = core.compile_model(gate.gated(chain()), "CPU", ONE_STREAM)
     requests = [compiled.create_infer_request() for _ in range(8)]
-    for request in requests:
-        request.set_input_tensor(ov.Tensor(batch(512)))
-    for request in requests:
-        request.start_async()
+    with gate.closed():
+        for request in requests:
+            request.start_async(batch())
+        requests[0].wait_for(50)  # milliseconds, in vain
     for request in requests:
         request.wait()
 
 
 def threads():
     """Four threads of 10 synchronous calls, which run on the streams' workers."""
-    compiled = core.compile_model(chain(), "CPU", {"NUM_STREAMS": "2"})
+    compiled = core.compile_model(chain(), "CPU", TWO_STREAMS)
 
     def work():
         request = compiled.create_infer_request()
@@ -102,13 +120,15 @@ def namesakes(folder):
     """Five models called "net": the nth makes n calls."""
     path = str(Path(folder, "net.xml"))
     ov.save_model(chain(), path)
-    cached = {"CACHE_DIR": str(Path(folder, "cache"))}
-    models = [core.compile_model(core.read_model(path), "CPU"), core.compile_model(chain(layers=1), "CPU")]
-    models += [core.compile_model(path, "CPU", cached) for _ in range(2)]
-    models.append(core.import_model(models[0].export_model(), "CPU"))
-    for count, model in reversed(list(enumerate(models, 1))):
+    caching = {"CACHE_DIR": str(Path(folder, "cache"))}
+    read = core.compile_model(core.read_model(path), "CPU")
+    built = core.compile_model(chain(layers=1), "CPU")
+    cache_miss = core.compile_model(path, "CPU", caching)
+    cache_hit = core.compile_model(path, "CPU", caching)
+    imported = core.import_model(read.export_model(), "CPU")
+    for count, compiled in ((5, imported), (4, cache_hit), (3, cache_miss), (2, built), (1, read)):
         for _ in range(count):
-            model(batch())
+            compiled(batch())
 
 
 def conversion(path):
@@ -116,15 +136,19 @@ def conversion(path):
 
 
 def failures():
+    """A compilation, the first of four synchronous calls, and the last of three others."""
     with contextlib.suppress(RuntimeError):
         core.compile_model(chain("lost"), "NO_SUCH_DEVICE")
+
     compiled = core.compile_model(chain(), "CPU")
     with contextlib.suppress(RuntimeError):
         compiled(batch(7))
     for _ in range(3):
         compiled(batch())
+
     x = ops.parameter([-1], np.float32, name="x")
-    picky = core.compile_model(ov.Model([ops.reshape(ops.relu(x), np.array([2, 2]), False)], [x], "picky"), "CPU")
+    square = ops.reshape(ops.relu(x), np.array([2, 2]), False)
+    picky = core.compile_model(ov.Model([square], [x], "picky"), "CPU")
     request = picky.create_infer_request()
     for size in (4, 4, 5):
         request.start_async(np.zeros(size, np.float32))
@@ -133,7 +157,8 @@ def failures():
 
 
 def control_flow():
-    choice, repeat = core.compile_model(branch(), "CPU"), core.compile_model(loop(5), "CPU")
+    choice = core.compile_model(branch(), "CPU")
+    repeat = core.compile_model(loop(5), "CPU")
     for condition in (True, True, True, False):
         choice([np.array(condition), batch()])
         repeat(batch())
@@ -142,7 +167,8 @@ def control_flow():
 def shapes():
     """Rows 1, 2, 3, 4, 5, 6, 7, 7, each given in another way."""
     compiled = core.compile_model(chain(rows=-1), "CPU")
-    request, queue = compiled.create_infer_request(), ov.AsyncInferQueue(compiled, 2)
+    request = compiled.create_infer_request()
+    queue = ov.AsyncInferQueue(compiled, 2)
     compiled(batch(1))
     compiled({"x": batch(2)})
     request.infer({compiled.input(0): ov.Tensor(batch(3))})
@@ -157,17 +183,23 @@ def shapes():
 
 
 def racing_shapes():
-    """300 calls on two streams. Those with one row take the first branch, and those with two the second."""
-    queue = ov.AsyncInferQueue(core.compile_model(branch(rows=-1), "CPU", {"NUM_STREAMS": "2"}), 8)
-    for call in range(300):
-        queue.start_async([np.array(call % 2 == 0), batch(1 + call % 2)])
+    """300 calls on two streams. Those with one row take the first branch, and the rest have two."""
+    compiled = core.compile_model(branch(rows=-1), "CPU", TWO_STREAMS)
+    queue = ov.AsyncInferQueue(compiled, 8)
+    for _ in range(150):
+        queue.start_async([np.array(True), batch(1)])
+        queue.start_async([np.array(False), batch(2)])
     queue.wait_all()
 
 
 def mixed():
-    """Under AUTO, five times: two long asynchronous calls on the first branch, then a synchronous one on the second."""
+    """Under AUTO, five rounds.
+
+    Each starts two long asynchronous calls on one branch, then a synchronous one on the other.
+    """
     compiled = core.compile_model(branch(rows=-1), "AUTO")
-    *background, foreground = (compiled.create_infer_request() for _ in range(3))
+    background = [compiled.create_infer_request() for _ in range(2)]
+    foreground = compiled.create_infer_request()
     for _ in range(5):
         for request in background:
             request.start_async([np.array(True), batch(8000)], share_inputs=False)
@@ -177,20 +209,28 @@ def mixed():
 
 
 def resumed_backlog():
+    """Recording resumes with one call running and three queued. Twenty more follow."""
+    import gate
     import ittapi
 
-    queue = ov.AsyncInferQueue(core.compile_model(chain(rows=-1, layers=20), "CPU", {"NUM_STREAMS": "1"}), 4)
+    compiled = core.compile_model(gate.gated(chain(rows=-1)), "CPU", ONE_STREAM)
+    queue = ov.AsyncInferQueue(compiled, 4)
+
+    def submit(count):
+        for call in range(count):
+            queue.start_async(batch(1 + call % 2))
+
     ittapi.pause()
-    for call in range(30):
-        if call == 10:
-            ittapi.resume()
-        queue.start_async(batch(1000 + call % 2))
+    with gate.closed():
+        submit(4)
+        gate.reached.wait()
+        ittapi.resume()
+    submit(20)
     queue.wait_all()
 
 
 def timeouts():
     """Every one of 300 timeouts must reach the program, wherever it strikes."""
-    import signal
 
     def expire(*_):
         raise TimeoutError
@@ -198,7 +238,7 @@ def timeouts():
     signal.signal(signal.SIGALRM, expire)
     request = core.compile_model(chain(rows=-1, layers=1), "CPU").create_infer_request()
     for attempt in range(300):
-        deadline = time.monotonic() + 5
+        deadline = time.monotonic() + HUNG_SECONDS
         with contextlib.suppress(TimeoutError):
             signal.setitimer(signal.ITIMER_REAL, 0.001 + attempt * 1e-6)
             while time.monotonic() < deadline:
@@ -218,22 +258,25 @@ def annotated():
             compiled(batch())
 
 
-def serve(ready):
+def serve():
+    """For each number on its input, makes so many calls and answers with a line."""
     compiled = core.compile_model(chain(), "CPU")
-    for count in range(6000):
-        compiled(batch())
-        time.sleep(0.005)
-        if count == 20:
-            Path(ready).touch()
-        if Path(ready + ".stop").exists():
-            break
+    for line in sys.stdin:
+        for _ in range(int(line)):
+            compiled(batch())
+        print("done", flush=True)
 
 
 def for_seconds(seconds):
-    compiled, end = core.compile_model(chain(), "CPU"), time.monotonic() + float(seconds)
+    """Prints the monotonic clock after its first call, and goes on calling for so long."""
+    compiled = core.compile_model(chain(), "CPU")
+    compiled(batch())
+    print(time.monotonic_ns())
+    end = time.monotonic() + float(seconds)
     while time.monotonic() < end:
         compiled(batch())
         time.sleep(0.002)
 
 
-globals()[sys.argv[1]](*sys.argv[2:])
+scenario, *arguments = sys.argv[1:]
+globals()[scenario](*arguments)

@@ -8,13 +8,16 @@ import time
 
 import ittapi.native as itt
 import openvino as ov
-from small_models import batch, chain
+from small_models import batch, chain, f32_core
+
+HUNG_SECONDS = 600
 
 how = sys.argv[1]
-compiled = ov.Core().compile_model(chain(), "CPU")
+compiled = f32_core().compile_model(chain(), "CPU")
 for _ in range(5):
     compiled(batch())
 itt.task_begin(itt.Domain("mine"), itt.StringHandle("last"))
+
 if how == "exception":
     compiled(batch(7))
 elif how == "_exit":
@@ -22,21 +25,13 @@ elif how == "_exit":
 elif how == "segfault":
     ctypes.string_at(0)
 elif how == "in_flight":
-    queue = ov.AsyncInferQueue(ov.Core().compile_model(chain("slow", layers=40, rows=512), "CPU"), 4)
+    slow = f32_core().compile_model(chain("slow", layers=40, rows=512), "CPU")
+    queue = ov.AsyncInferQueue(slow, 4)
     for _ in range(4):
         queue.start_async(batch(512))
-elif how == "count_signals":
-    received = []
-    signal.signal(signal.SIGINT, lambda *_: received.append(1))
-    print("ready", flush=True)
-    deadline = time.monotonic() + 20
-    while not received and time.monotonic() < deadline:
-        time.sleep(0.01)
-    time.sleep(0.5)
-    sys.exit(len(received))
 elif how == "wait":
-    print("ready", os.getpid(), flush=True)
-    time.sleep(60)
+    print("ready", flush=True)
+    time.sleep(HUNG_SECONDS)
 else:
     os.kill(os.getpid(), getattr(signal, how))
-    time.sleep(60)
+    time.sleep(HUNG_SECONDS)

@@ -1,11 +1,11 @@
-"""Five layers whose names would act on a page, a spreadsheet, a plot or a terminal, run from THREADS threads."""
+"""`hostile_layers.py THREADS`: names that would act on a page, spreadsheet, plot or terminal."""
 
 import sys
 import threading
 
 import numpy as np
 import openvino as ov
-import openvino.opset13 as ops
+from small_models import f32_core, ops
 
 NAMES = [
     "</script>=1+1;[red]",
@@ -23,11 +23,13 @@ def work():
 
 
 if __name__ == "__main__":
-    x = data = ops.parameter([64, 256], np.float32)
+    random = np.random.default_rng(0)
+    data = ops.parameter([64, 256], np.float32)
+    x = data
     for name in NAMES:
-        x = ops.matmul(x, np.random.rand(256, 256).astype(np.float32), False, False, name=name)
+        x = ops.matmul(x, random.random((256, 256), np.float32), False, False, name=name)
     model = ov.Model([x], [data], "_$模型^$")
-    compiled = ov.compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    compiled = f32_core().compile_model(model, "CPU")
     threads = [threading.Thread(target=work) for _ in range(int(sys.argv[1]))]
     for thread in threads:
         thread.start()

@@ -14,7 +14,8 @@ def ittapi_calls():
         time.sleep(0.02)
         with ittapi.task("inner", domain="mine"):
             time.sleep(0.03)
-    first, second = (ittapi.overlapped_task(name, domain="mine") for name in ("first", "second"))
+    first = ittapi.overlapped_task("first", domain="mine")
+    second = ittapi.overlapped_task("second", domain="mine")
     first.begin()
     second.begin()
     first.end()
@@ -56,26 +57,34 @@ def many_threads():
 
     def held():
         with open("/proc/self/maps") as maps:
-            return len(os.listdir("/proc/self/fd")), sum(".itt" in line for line in maps)
+            mappings = sum(".itt" in line for line in maps)
+        return {"descriptors": len(os.listdir("/proc/self/fd")), "mappings": mappings}
+
+    def threads():
+        return len(os.listdir("/proc/self/task"))
 
     work()
     before = held()
+    threads_before = threads()
     for _ in range(1000):
         thread = threading.Thread(target=work)
         thread.start()
         thread.join()
-    time.sleep(0.2)  # `join` returns before a thread's destructors have run
+    while threads() > threads_before:  # `join` returns before a thread's destructors have run
+        time.sleep(0.01)
     assert held() == before, (before, held())
 
 
 def flood(count):
     import ittapi.native as itt
 
-    domain, name = itt.Domain("mine"), itt.StringHandle("tick")
+    domain = itt.Domain("mine")
+    name = itt.StringHandle("tick")
     for _ in range(int(count)):
         itt.task_begin(domain, name)
         itt.task_end(domain)
     print("finished")
 
 
-globals()[sys.argv[1]](*sys.argv[2:])
+scenario, *arguments = sys.argv[1:]
+globals()[scenario](*arguments)

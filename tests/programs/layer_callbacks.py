@@ -1,14 +1,17 @@
-"""`layer_callbacks.py DEVICE`: two synchronous and two asynchronous inferences. Prints what on_layer was told."""
+"""`layer_callbacks.py DEVICE`: two synchronous and two asynchronous inferences.
+
+Prints what on_layer was told.
+"""
 
 import json
 import sys
 
-import openvino as ov
-from small_models import batch, chain
+from small_models import batch, chain, f32_core
 
 import itttrace
 
-seen, after_each = [], []
+seen = []
+after_each = []
 itttrace.on_layer(lambda *layer: seen.append(layer))
 
 
@@ -17,7 +20,8 @@ def broken(name, type, start_ns, duration_ns):
     raise ValueError("my mistake")
 
 
-request = ov.Core().compile_model(chain(rows=512), sys.argv[1]).create_infer_request()
+compiled = f32_core().compile_model(chain(rows=512), sys.argv[1])
+request = compiled.create_infer_request()
 for _ in range(2):
     request.infer(batch(512))
     after_each.append(len(seen))

@@ -1,5 +1,6 @@
-"""A stand-in for `vtune`: it takes only what the user guide lists, really runs the program, and writes a database.
+"""A stand-in for `vtune`, which really runs the program and writes a database.
 
+It takes only the options that the user guide lists.
 The events come from the built-in collector, and the samples are made up: one in each layer.
 STAND_IN_ERROR makes it fail with that message, as VTune does before it starts the program.
 """
@@ -23,7 +24,12 @@ from itttrace.trace import Run, Trace
 FLAGS = {"-finalize", "-return-app-exitcode", "-no-summary", "-quiet"}
 VALUED = {"-collect", "-knob", "-result-dir", "-app-working-dir"}
 KNOBS = {
-    "hotspots": {"sampling-mode", "sampling-interval", "enable-stack-collection", "enable-characterization-insights"},
+    "hotspots": {
+        "sampling-mode",
+        "sampling-interval",
+        "enable-stack-collection",
+        "enable-characterization-insights",
+    },
     "threading": {"sampling-and-waits", "sampling-interval"},
 }
 
@@ -34,19 +40,32 @@ def fail(message):
 
 
 def parse(words):
-    options, knobs = {}, []
-    while words and (word := words.pop(0)) != "--":
-        if word not in FLAGS | VALUED:
+    """The options, and the program's command."""
+    options = {}
+    knobs = set()
+    while words:
+        word = words.pop(0)
+        if word == "--":
+            break
+        if word in FLAGS:
+            options[word] = True
+        elif word in VALUED:
+            options[word] = words.pop(0)
+        else:
             fail(f"Unknown option: {word}")
-        options[word] = word in FLAGS or words.pop(0)
         if word == "-knob":
-            knobs.append(options[word].partition("=")[0])
+            name, _, _ = options[word].partition("=")
+            knobs.add(name)
     if "-finalize" not in options:
-        if options.get("-collect") not in KNOBS:
-            fail("Cannot find the analysis type.")
-        if unknown := set(knobs) - KNOBS[options["-collect"]]:
-            fail(f"Cannot find knob {unknown.pop()}.")
+        check_analysis(options.get("-collect"), knobs)
     return options, words
+
+
+def check_analysis(analysis, knobs):
+    if analysis not in KNOBS:
+        fail("Cannot find the analysis type.")
+    if unknown := knobs - KNOBS[analysis]:
+        fail(f"Cannot find knob {unknown.pop()}.")
 
 
 def collect(options, program, result):
@@ -54,14 +73,21 @@ def collect(options, program, result):
         fail("Cannot create result directory: it already exists.")
     with tempfile.TemporaryDirectory() as events:
         origin = time.monotonic_ns()
-        env = {**os.environ, **collector.environment(events, "layers"), "ITTTRACE_OUTER": "", "ITTTRACE_INNER": ""}
+        env = {
+            **os.environ,
+            **collector.environment(events, "layers"),
+            "ITTTRACE_OUTER": "",
+            "ITTTRACE_INNER": "",
+        }
         status = subprocess.call(program, env=env, cwd=options.get("-app-working-dir"))
         trace = Trace(Run(result, "stand-in", duration_ns=time.monotonic_ns() - origin))
         attach(trace, Path(events), origin)
         tasks = list(constructed_vtune.tasks_of(trace))
     stack = ("python!main", "libopenvino_intel_cpu_plugin.so!kernel")
     samples = [
-        (pid, tid, a, (a + b) // 2, stack) for pid, tid, domain, _, a, b in tasks if domain == vocabulary.LAYER_DOMAIN
+        (pid, tid, start, (start + end) // 2, stack)
+        for pid, tid, domain, _, start, end in tasks
+        if domain == vocabulary.LAYER_DOMAIN
     ]
     constructed_vtune.write(result, tasks, samples, duration_ns=trace.run.duration_ns)
     if "-no-summary" not in options:

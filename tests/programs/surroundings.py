@@ -5,6 +5,10 @@ import sys
 
 import openvino  # noqa: F401
 
-print(sys.argv, __name__, __file__, __spec__ and __spec__.name, sys.path, os.getcwd(), sys.flags, sep="\n")
-print(sys.stdin.read(), sorted(vars(sys.modules["__main__"])), len(os.listdir("/proc/self/fd")))
+print(sys.argv, sys.flags)
+print(__name__, __file__, __spec__ and __spec__.name)
+print(sys.path, os.getcwd())
+print(sys.stdin.read())
+print(sorted(vars(sys.modules["__main__"])))
+print(len(os.listdir("/proc/self/fd")))
 sys.exit(7)

@@ -2,16 +2,17 @@
 
 import numpy as np
 import openvino as ov
-import openvino.opset13 as ops
+from small_models import f32_core, ops
 
 
-def compiled(name, size):
+def new_request(name, size):
     data = ops.parameter([size, size], np.float32)
     product = ops.matmul(data, np.eye(size, dtype=np.float32), False, False, name=name)
-    return ov.Core().compile_model(ov.Model([product], [data], name), "CPU")
+    compiled = f32_core().compile_model(ov.Model([product], [data], name), "CPU")
+    return compiled.create_infer_request()
 
 
-requests = [compiled("small", 256).create_infer_request(), compiled("large", 512).create_infer_request()]
+requests = [new_request("small", 256), new_request("large", 512)]
 for _ in range(6):
     for request in requests:
         request.start_async()

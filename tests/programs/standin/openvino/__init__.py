@@ -1,6 +1,6 @@
-"""A stand-in for OpenVINO on a GPU or NPU, written from their documented behaviour. It has met neither.
+"""A stand-in for OpenVINO on a GPU or NPU, written from their documented behaviour.
 
-An inference takes 5 ms. Its one layer takes 100 µs to enqueue and 4 ms on the device.
+It has met neither. An inference takes 5 ms, and its one layer 100 µs to enqueue and 4 ms to run.
 """
 
 import time
@@ -25,11 +25,18 @@ class CompiledModel:
     inputs = ()
 
     def __init__(self, device, config):
-        self.device, self.counting = device, config.get("PERF_COUNT") == "YES"
+        self.device = device
+        self.counting = config.get("PERF_COUNT") == "YES"
 
     def get_property(self, name):
-        known = {"NETWORK_NAME": "net", "EXECUTION_DEVICES": [self.device], "PERF_COUNT": self.counting}
-        return known if name == "SUPPORTED_PROPERTIES" else known[name]
+        known = {
+            "NETWORK_NAME": "net",
+            "EXECUTION_DEVICES": [self.device],
+            "PERF_COUNT": self.counting,
+        }
+        if name == "SUPPORTED_PROPERTIES":
+            return known
+        return known[name]
 
     def get_runtime_model(self):
         raise RuntimeError("not implemented")
@@ -71,17 +78,25 @@ class InferRequest:
     def profiling_info(self):
         if not self.model.counting:
             raise RuntimeError("Profiling data was not collected")
-        times = {"real_time": timedelta(milliseconds=4), "cpu_time": timedelta(microseconds=100)}
-        return [
-            SimpleNamespace(
-                node_name=name, node_type=kind, exec_type="jit:ir", status=SimpleNamespace(name=status), **times
-            )
-            for name, kind, status in (("conv", "Convolution", "EXECUTED"), ("relu", "Relu", "NOT_RUN"))
-        ]
+        return [counter("conv", "Convolution", "EXECUTED"), counter("relu", "Relu", "NOT_RUN")]
+
+
+def counter(name, kind, status):
+    return SimpleNamespace(
+        node_name=name,
+        node_type=kind,
+        exec_type="jit:ir",
+        status=SimpleNamespace(name=status),
+        real_time=timedelta(milliseconds=4),
+        cpu_time=timedelta(microseconds=100),
+    )
 
 
 class AsyncInferQueue:
-    __getitem__ = __iter__ = start_async = get_idle_request_id = wait_all = set_callback = InferRequest.wait
+    """Never used: it has only the names that the probe wraps."""
+
+    __getitem__ = __iter__ = get_idle_request_id = InferRequest.wait
+    start_async = wait_all = set_callback = InferRequest.wait
 
 
 def serialize(model, path):
