@@ -1,4 +1,4 @@
-"""What the probe keeps of each compiled model. It holds no OpenVINO object, so it keeps nothing alive."""
+"""What the probe keeps of each compiled model: no OpenVINO object, so it keeps nothing alive."""
 
 from __future__ import annotations
 
@@ -31,28 +31,36 @@ SETTINGS = (
     "PERF_COUNT",
 )
 
-# Each span of time in which a thread compiled a model or made its first request: (tid, start, end, model).
-# The name of the model's execution task is made in one of them, and that is all that ties the two together.
+# Each span of time in which a thread compiled a model or made its first request, as
+# (tid, start, end, model). The name of the model's execution task is made in one of them, and
+# that is all that ties the two together.
 naming: list[tuple[int, int, int, Compiled]] = []
 
 
 def events_suffice() -> bool:
-    """Whether ITT events name each model and layer. In 2026.0 all of them carry the name of the first to run."""
-    return tuple(map(int, re.findall(r"\d+", sys.modules["openvino"].__version__)[:2])) >= (2026, 1)
+    """Whether ITT events name each model and layer.
+
+    In 2026.0 all of them carry the name of the first to run.
+    """
+    release = re.findall(r"\d+", sys.modules["openvino"].__version__)[:2]
+    return tuple(map(int, release)) >= (2026, 1)
 
 
 class Compiled:
     def __init__(self, key: str, name: str, device: str, model: Any) -> None:
-        self.key, self.name, self.device = key, name, device
+        self.key = key
+        self.name = name
+        self.device = device
         ports = model.inputs
-        self.inputs = [min(port.get_names(), default="") or port.get_node().get_friendly_name() for port in ports]
-        self.positions = {name: index for index, port in enumerate(ports) for name in port.get_names()}
+        self.inputs = [_input_name(port) for port in ports]
+        self.positions = {name: at for at, port in enumerate(ports) for name in port.get_names()}
         self.shapes = [port.get_partial_shape() for port in ports]
         self.dynamic = any(shape.is_dynamic for shape in self.shapes)
         self.settings = _settings(model)
         self.devices = _devices(model)
         # AUTO starts on the CPU, in brackets, while the real device compiles.
-        self.has_events = events_suffice() and all(device.startswith("CPU") for device in self.devices)
+        on_cpu = all(device.startswith("CPU") for device in self.devices)
+        self.has_events = events_suffice() and on_cpu
         self.tasks: dict[Any, Any] = {}  # by action and input shapes
         self.steady: Any = None  # the task of a call that needs nothing done around it
         self.types: dict[str, str] | None = None  # by layer, for on_layer
@@ -67,21 +75,24 @@ class Compiled:
 
     def describe(self, model: Any) -> None:
         cache_hit = _property(model, "LOADED_FROM_CACHE")
+        inputs = zip(self.inputs, self.shapes)  # noqa: B905
         journal.write(
             "model",
             key=self.key,
             name=self.name,
             execution_devices=self.devices,
             settings=self.settings,
-            inputs={name: shape.to_string() for name, shape in zip(self.inputs, self.shapes)},  # noqa: B905
+            inputs={name: shape.to_string() for name, shape in inputs},
             cache_hit=None if cache_hit is None else bool(cache_hit),
         )
-        if not self.dynamic or _python_operations():  # otherwise `revisit` does, once it has its kernels
+        # Otherwise `revisit` saves it, once it has its kernels.
+        if not self.dynamic or _python_operations():
             self.save_runtime(model, "compiled")
 
     def revisit(self, model: Any) -> None:
-        """A dynamic model chooses its kernels in its first inference, and AUTO may move to another device later."""
-        # Asking for the graph waits for any running inference with the GIL held, which a Python operation would need.
+        """A dynamic model picks its kernels in its first inference, and AUTO may change device."""
+        # Asking for the graph waits for any running inference with the GIL held, which a Python
+        # operation would need.
         if _python_operations():
             return
         devices = _devices(model) if self.device.startswith("AUTO") else self.devices
@@ -100,9 +111,16 @@ class Compiled:
             os.remove(f"{stem}.bin")  # empty: a runtime graph has no weights
 
 
+def _input_name(port: Any) -> str:
+    name: str = min(port.get_names(), default="")
+    return name or port.get_node().get_friendly_name()
+
+
 def _python_operations() -> bool:
     base = getattr(sys.modules["openvino"], "Op", None)
-    return base is not None and any(not kind.__module__.startswith("openvino.") for kind in base.__subclasses__())
+    if base is None:
+        return False
+    return any(not kind.__module__.startswith("openvino.") for kind in base.__subclasses__())
 
 
 def _property(model: Any, name: str) -> Any:
@@ -119,10 +137,10 @@ def _devices(model: Any) -> list[str]:
 
 
 def _settings(model: Any) -> dict[str, str]:
-    """A fixed list, since other properties may hold paths or keys. AUTO and HETERO answer for each device."""
+    """A fixed list, since other properties may hold paths or keys."""
     supported = _property(model, "SUPPORTED_PROPERTIES") or ()
     found: dict[str, Any] = {}
-    if "DEVICE_PROPERTIES" in supported:
+    if "DEVICE_PROPERTIES" in supported:  # AUTO and HETERO answer for each device
         for properties in reversed(list((_property(model, "DEVICE_PROPERTIES") or {}).values())):
             found.update(properties)
     found.update({name: _property(model, name) for name in SETTINGS if name in supported})

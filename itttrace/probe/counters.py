@@ -1,4 +1,4 @@
-"""OpenVINO's performance counters, for the releases and devices whose ITT events do not time each layer."""
+"""OpenVINO's performance counters, for releases and devices whose ITT events time no layers."""
 
 from __future__ import annotations
 
@@ -15,16 +15,27 @@ ASKED = os.environ.get("ITTTRACE_PERF_COUNTERS") == "1"
 
 
 def wanted(core: Any, device: str, config: Any) -> bool:
-    """Whether to turn the counters on. On a GPU or NPU that changes the compiled model, so the user must ask."""
+    """Whether to turn the counters on.
+
+    On a GPU or NPU that changes the compiled model, so the user must ask.
+    """
     if not watch.LAYERS or SETTING in (key() if callable(key) else key for key in config):
         return False
     if ASKED:
         return True
     if events_suffice() and (watch.AVAILABLE or not hook.layer_callbacks):
         return False
+    return all(name.startswith("CPU") for name in _candidates(core, device))
+
+
+def _candidates(core: Any, device: str) -> list[str]:
+    """The devices on which a model that is compiled for `device` may run."""
     mode, _, listed = device.partition(":")
-    devices = listed.split(",") if listed else core.available_devices if mode in ("AUTO", "HETERO") else [mode]
-    return all(name.startswith("CPU") for name in devices)
+    if listed:
+        return listed.split(",")
+    if mode in ("AUTO", "HETERO"):
+        return list(core.available_devices)
+    return [mode]
 
 
 def kept(model: Compiled) -> bool:
@@ -32,7 +43,10 @@ def kept(model: Compiled) -> bool:
 
 
 def read(requests: Iterable[Any]) -> list[tuple[str, str, str, int]]:
-    """Name, type, kernel and mean nanoseconds of each executed layer. Each stream keeps means of its own."""
+    """Name, type, kernel and mean nanoseconds of each executed layer.
+
+    Each stream keeps means of its own.
+    """
     times: dict[tuple[str, str, str], list[float]] = {}
     for request in requests:
         try:
@@ -40,7 +54,9 @@ def read(requests: Iterable[Any]) -> list[tuple[str, str, str, int]]:
         except RuntimeError:  # busy, or never ran
             continue
         for layer in layers:
-            if layer.status.name == "EXECUTED":  # real_time is the kernel's; on a GPU, cpu_time is the enqueue
-                key = re.sub(r"^subgraph\d+: ", "", layer.node_name), layer.node_type, layer.exec_type
+            if layer.status.name == "EXECUTED":
+                name = re.sub(r"^subgraph\d+: ", "", layer.node_name)
+                key = name, layer.node_type, layer.exec_type
+                # real_time is the kernel's; on a GPU, cpu_time is the enqueue.
                 times.setdefault(key, []).append(layer.real_time.total_seconds())
     return [(*key, round(1e9 * sum(seconds) / len(seconds))) for key, seconds in times.items()]

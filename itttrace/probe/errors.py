@@ -1,4 +1,7 @@
-"""Keeps the program's exceptions the program's: none is swallowed, and none shows the probe in its traceback."""
+"""Keeps the program's exceptions the program's.
+
+None is swallowed, and none shows the probe in its traceback.
+"""
 
 from __future__ import annotations
 
@@ -11,27 +14,29 @@ FOLDER = os.path.dirname(__file__)
 
 
 def from_signal(error: BaseException) -> bool:
-    """Whether a signal handler raised it. That is the one function to be handed the frame above it."""
+    """Whether a signal handler raised it. Only a handler is handed the frame above its own."""
     entries = list(_entries(error))
     for interrupted, entry in zip(entries, entries[1:]):  # noqa: B905, RUF007
         for value in entry.tb_frame.f_locals.values():
-            if any(given is interrupted.tb_frame for given in (value if type(value) is tuple else (value,))):
+            arguments = value if type(value) is tuple else (value,)
+            if any(given is interrupted.tb_frame for given in arguments):
                 return True
     return False
 
 
 def pass_on(error: Exception) -> None:
-    """Call this wherever an exception is swallowed: a timeout's handler may raise in the middle of our code."""
+    """Call this wherever an exception is swallowed: a timeout's handler may raise in our code."""
     if from_signal(error):
         raise error
 
 
 def hide_frames(error: BaseException) -> None:
-    """Take our frames out of the traceback of the exception that the caller is about to re-raise."""
+    """Take our frames out of the traceback of an exception that the caller will re-raise."""
     traceback = None
     for entry in reversed(list(_entries(error))):
         if os.path.dirname(entry.tb_frame.f_code.co_filename) != FOLDER:
-            entry.tb_next, traceback = traceback, entry
+            entry.tb_next = traceback
+            traceback = entry
     error.__traceback__ = traceback
     if sys.version_info < (3, 11) and traceback:
         import ctypes

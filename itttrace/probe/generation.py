@@ -1,4 +1,4 @@
-"""A task around a language model's `generate`, within which the analysis tells prefill from decode."""
+"""A task around a language model's `generate`, in which analysis tells prefill from decode."""
 
 from __future__ import annotations
 
@@ -24,17 +24,22 @@ def annotate(module: ModuleType) -> None:
 
 class Generate(Task):
     def done(self, arguments: Arguments, result: Any) -> None:
-        # A long prompt may be fed in several inferences; only GenAI knows after which the first token came.
+        # A long prompt may be fed in several inferences; only GenAI knows after which the first
+        # token came.
         with suppress(AttributeError, IndexError):
             steps = len(result.perf_metrics.raw_metrics.m_new_token_times)
             journal.write("site", site=self.site, token_steps=steps)
 
 
 def _generate(arguments: Arguments, keywords: Keywords) -> Task | None:
-    return None if journal.window_over() else Generate("generate", _names.get(id(arguments[0]), ""))
+    if journal.window_over():
+        return None
+    return Generate("generate", _names.get(id(arguments[0]), ""))
 
 
 def _pipeline_made(arguments: Arguments, _: None, start_ns: int) -> None:
     source = arguments[1]
-    is_path = isinstance(source, (str, os.PathLike)) and os.path.exists(source)
-    _names[id(arguments[0])] = os.path.basename(os.path.abspath(source)) if is_path else "language model"
+    name = "language model"
+    if isinstance(source, (str, os.PathLike)) and os.path.exists(source):
+        name = os.path.basename(os.path.abspath(source))
+    _names[id(arguments[0])] = name

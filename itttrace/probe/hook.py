@@ -1,4 +1,7 @@
-"""Waits for the program to import a library that we annotate. Every traced interpreter loads this: keep it light."""
+"""Waits for the program to import a library that we annotate.
+
+Every traced interpreter loads this: keep it light.
+"""
 
 import os
 import sys
@@ -28,10 +31,13 @@ class Finder:
     def __init__(self) -> None:
         self.searching: set[str] = set()
 
-    def find_spec(self, name: str, path: "Sequence[str] | None" = None, target: object = None) -> "ModuleSpec | None":
+    def find_spec(
+        self, name: str, path: "Sequence[str] | None" = None, target: object = None
+    ) -> "ModuleSpec | None":
         if timing_imports:
             _note_import()
-        if name not in ANNOTATED or name in self.searching:  # other hooks may ask every finder in turn, as we do
+        # Other hooks may ask every finder in turn, as we do.
+        if name not in ANNOTATED or name in self.searching:
             return None
         from importlib.util import find_spec
 
@@ -59,8 +65,12 @@ def _note_import() -> None:
         imports_end_ns = time.monotonic_ns()
 
 
+def _opcodes(statement: str) -> set[int]:
+    return set(compile(statement, "", "exec").co_code[::2])
+
+
 # `opcode` is slow to import; `import x` compiles to two loads, the import, a store and a return.
-_IMPORT_OPCODES = set(compile("import x", "", "exec").co_code[::2]) - set(compile("x = 0", "", "exec").co_code[::2])
+_IMPORT_OPCODES = _opcodes("import x") - _opcodes("x = 0")
 
 
 def _annotate_after(loader: "Any", name: str) -> None:
@@ -86,12 +96,14 @@ def _annotate(module: "ModuleType") -> None:
         try:
             import ittapi.native  # noqa: F401
         except ImportError:
-            with open(os.path.join(os.environ["ITTTRACE_FACTS"], NO_ITTAPI), "w", encoding="utf-8") as note:
+            path = os.path.join(os.environ["ITTTRACE_FACTS"], NO_ITTAPI)
+            with open(path, "w", encoding="utf-8") as note:
                 note.write(sys.executable)
             return
         from .tasks import guarded
 
-        guarded(__import__(f"{__package__}.{ANNOTATED[module.__name__]}", fromlist=["annotate"]).annotate, module)
+        ours = __import__(f"{__package__}.{ANNOTATED[module.__name__]}", fromlist=["annotate"])
+        guarded(ours.annotate, module)
         if timing_imports:
             imports_end_ns = time.monotonic_ns()
     except Exception as error:  # the facts cannot be written, so there is nowhere to say so

@@ -1,4 +1,7 @@
-"""Tasks around every way to infer from Python. `CompiledModel.__call__` and `infer_new_request` end in `infer`."""
+"""Tasks around every way to infer from Python.
+
+`CompiledModel.__call__` and `infer_new_request` end in `infer`.
+"""
 
 from __future__ import annotations
 
@@ -68,21 +71,28 @@ class WaitForSlot(Wait):
             requests.settle(arguments[0], [result] if result in requests.started else [])
 
 
-def _task(model: Compiled, kind: type[Task], action: str, sizes: Any = None, callback: bool = False) -> Task | None:
+def _task(
+    model: Compiled, kind: type[Task], action: str, sizes: Any = None, callback: bool = False
+) -> Task | None:
     task: Task | None = model.tasks.get((kind, sizes, callback))
     if task is None and not journal.window_over():
         facts: dict[str, Any] = {"model": model.key, "callback": callback}
         if kind in (Infer, Start) and (sizes or not model.dynamic):
-            facts["shapes"] = dict(zip(model.inputs, sizes or (list(s.to_shape()) for s in model.shapes)))  # noqa: B905
-        task = model.tasks[kind, sizes, callback] = kind(action, model.name, **facts)
+            dimensions = sizes or [list(shape.to_shape()) for shape in model.shapes]
+            facts["shapes"] = dict(zip(model.inputs, dimensions))  # noqa: B905
+        task = kind(action, model.name, **facts)
+        model.tasks[kind, sizes, callback] = task
     return task
 
 
-def _call(kind: type[Task], action: str, arguments: Arguments, keywords: Keywords, request: Any = None) -> Task | None:
+def _call(
+    kind: type[Task], action: str, arguments: Arguments, keywords: Keywords, request: Any = None
+) -> Task | None:
     requests = arguments[0].__dict__.get(TAG)
     if requests is None:
         return None
-    model, sizes = requests.model, None
+    model = requests.model
+    sizes = None
     if request is None and requests.started:
         requests.settle(arguments[0], [0])
     if model.dynamic:
@@ -94,7 +104,8 @@ def _call(kind: type[Task], action: str, arguments: Arguments, keywords: Keyword
     task = _task(model, kind, action, sizes, requests.callback and kind is Start)
     if model.calls == 1:
         with own():
-            if model.dynamic and kind is Start:  # the program may never wait, and give us no other chance
+            # The program may never wait, and give us no other chance.
+            if model.dynamic and kind is Start:
                 model.save_runtime((request or arguments[0]).get_compiled_model(), "compiled")
             journal.write("model", key=model.key, first_call_ns=time.monotonic_ns())
             journal.write("memory", readings=[journal.memory()])
@@ -102,12 +113,17 @@ def _call(kind: type[Task], action: str, arguments: Arguments, keywords: Keyword
 
 
 def _infer(arguments: Arguments, keywords: Keywords) -> Task | None:
-    """Nearly every call of a static model needs its task and nothing more, and is spared all else."""
+    """Nearly every call of a static model needs only its task, and is spared all else."""
     requests = arguments[0].__dict__.get(TAG)
     if requests is None:
         return None
     model = requests.model
-    if model.steady and model.calls + 1 < model.next_look and not requests.started and not hook.layer_callbacks:
+    if (
+        model.steady
+        and model.calls + 1 < model.next_look
+        and not requests.started
+        and not hook.layer_callbacks
+    ):
         model.calls += 1
         return model.steady  # type: ignore[no-any-return]
     task = _call(Infer, "infer", arguments, keywords)
@@ -122,16 +138,20 @@ def _start(arguments: Arguments, keywords: Keywords) -> Task | None:
 
 
 def _enqueue(arguments: Arguments, keywords: Keywords) -> Task | None:
-    """`start_async` blocks while the queue is full. Waiting first keeps that out of the inference's queue time."""
+    """`start_async` blocks while the queue is full.
+
+    Waiting first keeps that out of the inference's queue time.
+    """
     queue = arguments[0]
     if TAG not in queue.__dict__:
         return None
     try:
         slot = queue.get_idle_request_id()
-    except Exception as error:  # an earlier callback's, which `start_async` is about to raise as well
+    except Exception as error:  # an earlier callback's, which `start_async` will raise as well
         pass_on(error)
         return None
-    return _call(Start, "submit", arguments, keywords, queue[slot] if queue.__dict__[TAG].model.dynamic else queue)
+    request = queue[slot] if queue.__dict__[TAG].model.dynamic else queue
+    return _call(Start, "submit", arguments, keywords, request)
 
 
 def _wait(arguments: Arguments, keywords: Keywords) -> Task | None:
@@ -174,7 +194,8 @@ def _request_made(arguments: Arguments, request: Any, start_ns: int) -> None:
 
 
 def _queue_made(arguments: Arguments, _: None, start_ns: int) -> None:
-    _adopt(arguments[0], next((given for given in arguments[1:] if hasattr(given, TAG)), None), start_ns)
+    compiled = next((given for given in arguments[1:] if hasattr(given, TAG)), None)
+    _adopt(arguments[0], compiled, start_ns)
 
 
 def _request_handed_out(arguments: Arguments, request: Any, start_ns: int = 0) -> None:

@@ -1,4 +1,4 @@
-"""The process's facts file: a line of JSON for each fact, written at once, so that it survives a kill."""
+"""The process's facts file: a line of JSON for each fact, written at once to survive a kill."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from .errors import pass_on
 
 FOLDER = os.path.abspath(os.environ["ITTTRACE_FACTS"])
 END_NS = int(os.environ.get("ITTTRACE_END_NS", 0))
+STATM = "/proc/self/statm"
 
 token = ""  # names the file; random, because one folder may gather the facts of many runs
 _numbers = itertools.count(1)
@@ -47,7 +48,10 @@ def memory() -> list[int] | None:
     """The time, and the process's resident and anonymous bytes."""
     if sys.platform != "linux":
         return None
-    with suppress(FileNotFoundError, PermissionError), open("/proc/self/statm", "rb", buffering=0) as file:
-        _, resident, shared = (int(pages) * os.sysconf("SC_PAGE_SIZE") for pages in file.read().split()[:3])
+    with suppress(FileNotFoundError, PermissionError), open(STATM, "rb", buffering=0) as file:
+        _, resident_pages, shared_pages, *_ = file.read().split()
+        page_size = os.sysconf("SC_PAGE_SIZE")
+        resident = int(resident_pages) * page_size
+        shared = int(shared_pages) * page_size
         return [time.monotonic_ns(), resident, resident - shared]
     return None

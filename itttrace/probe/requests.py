@@ -1,4 +1,4 @@
-"""What the probe keeps of a request, or of a queue of them, and what it notes once a call is over."""
+"""What the probe keeps of a request or a queue of them, and notes once a call is over."""
 
 from __future__ import annotations
 
@@ -12,17 +12,22 @@ from .compiled import TAG, Compiled
 from .errors import pass_on
 from .tasks import attach, describe, own
 
-_unsettled: weakref.WeakSet[Any] = weakref.WeakSet()  # OpenVINO's objects that we must look at before they go
+# OpenVINO's objects that we must look at before they go.
+_unsettled: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 class Requests:
-    """Travels on an InferRequest or an AsyncInferQueue: `owner`, which is passed in so as not to be kept alive."""
+    """Travels on an InferRequest or an AsyncInferQueue.
+
+    That is `owner`, which is passed in so as not to be kept alive.
+    """
 
     def __init__(self, model: Compiled) -> None:
         self.model = model
         self.callback = False
         self.slot = 0  # in a queue, the request that the next start takes
-        self.started: dict[int, tuple[str, int]] = {}  # by slot: the site and time of a start not yet settled
+        # By slot: the site and time of a start that is not yet settled.
+        self.started: dict[int, tuple[str, int]] = {}
         self.counted = True  # nothing has run since the counters were read
 
     def attend(self, owner: Any) -> None:
@@ -32,7 +37,7 @@ class Requests:
             type(owner).__del__ = _last_look
 
     def settle(self, owner: Any, slots: list[int], doubtful: bool = False) -> None:
-        """These asynchronous calls are over. Without events, only the request knows how long they took."""
+        """These asynchronous calls are over. Without events, only the request has their times."""
         for slot in slots:
             site, time_ns = self.started.pop(slot, ("", 0))
             if not site or (self.model.has_events and not doubtful and not hook.layer_callbacks):
@@ -47,7 +52,8 @@ class Requests:
                     continue
             if not self.model.has_events and request.latency > 0 and not journal.window_over():
                 attach()
-                journal.write("outcome", site=site, time_ns=time_ns, latency_ns=round(request.latency * 1e6))
+                latency_ns = round(request.latency * 1e6)
+                journal.write("outcome", site=site, time_ns=time_ns, latency_ns=latency_ns)
             self.over(owner, slot)
         if slots and self.model.calls >= self.model.next_look:
             self.look(owner, slots[0])
@@ -65,15 +71,22 @@ class Requests:
                 watch.learn_types(self.model, request.get_compiled_model())
             return watch.finished()
         if self.model.settings.get(counters.SETTING) != "YES":
-            remedy = "register it before compiling, and add --perf-counters" if watch.LAYERS else "use --detail layers"
+            if watch.LAYERS:
+                remedy = "register it before compiling, and add --perf-counters"
+            else:
+                remedy = "use --detail layers"
             watch.say(f"on_layer has no layer times here: {remedy}")
             return []
-        watch.say("on_layer has only the performance counters here: durations are running means, and starts are None")
+        watch.say(
+            "on_layer has only the performance counters here: "
+            "durations are running means, and starts are None"
+        )
         return [(name, kind, None, mean_ns) for name, kind, _, mean_ns in counters.read([request])]
 
     def look(self, owner: Any, slot: int = 0) -> None:
-        """After calls 1, 2, 4, 8 and so on: ever more rarely, yet a killed program leaves recent figures."""
-        model, reading = self.model, journal.memory()
+        """After calls 1, 2, 4, 8...: ever more rarely, yet a kill leaves recent figures."""
+        model = self.model
+        reading = journal.memory()
         with own():
             try:
                 attach()
@@ -87,7 +100,8 @@ class Requests:
         if not self.counted and counters.kept(self.model):
             self.counted = True
             if layers := counters.read(owner if _is_queue(owner) else [owner]):
-                journal.write("counters", model=self.model.key, calls=self.model.calls, layers=layers)
+                model = self.model
+                journal.write("counters", model=model.key, calls=model.calls, layers=layers)
 
     def note_start(self, site: str) -> None:
         self.started[self.slot] = site, time.monotonic_ns()

@@ -1,4 +1,7 @@
-"""The input shapes of a call to a dynamic model, worked out before the call: a busy request tells nothing."""
+"""The input shapes of a call to a dynamic model.
+
+They are worked out before the call: a busy request tells nothing.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,7 @@ Shapes = tuple[tuple[int, ...], ...]
 
 
 def of_call(model: Compiled, request: Any, inputs: Any) -> Shapes | None:
-    """By input position; None if the inputs make no sense, which OpenVINO is about to tell the program."""
+    """By input position; None if the inputs make no sense, as OpenVINO is about to say."""
     count = len(model.inputs)
     try:
         if isinstance(inputs, dict) or hasattr(inputs, "to_dict"):
@@ -21,7 +24,11 @@ def of_call(model: Compiled, request: Any, inputs: Any) -> Shapes | None:
             given = dict(enumerate(inputs))
         else:
             given = {} if inputs is None else {0: inputs}
-        return tuple([_shape(given[at] if at in given else request.get_input_tensor(at)) for at in range(count)])
+        sizes = []
+        for at in range(count):
+            value = given[at] if at in given else request.get_input_tensor(at)
+            sizes.append(_shape(value))
+        return tuple(sizes)
     except Exception as error:
         pass_on(error)
         return None
@@ -33,7 +40,9 @@ def _position(model: Compiled, key: Any) -> int:
     if isinstance(key, str):
         return model.positions[key]
     names = key.get_names()
-    return model.positions[names.pop()] if names else model.inputs.index(key.get_node().get_friendly_name())
+    if names:
+        return model.positions[names.pop()]
+    return model.inputs.index(key.get_node().get_friendly_name())
 
 
 def _is_plain_list(inputs: Any) -> bool:

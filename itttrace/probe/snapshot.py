@@ -1,6 +1,7 @@
-"""A model's graph without its weights, taken in the traced process. graph/snapshots.py reads it back.
+"""A model's graph without its weights, taken in the traced process; graph/snapshots.py reads it.
 
-`openvino.serialize` would do most of this, but takes a quarter as long as compiling a language model does.
+`openvino.serialize` would do most of this, but takes a quarter as long as compiling a language
+model does.
 """
 
 from __future__ import annotations
@@ -19,19 +20,23 @@ from .errors import pass_on
 SUFFIX = ".graph"  # a line of JSON, and then, for a model compiled from an IR file, its XML
 SMALL = 128  # elements; a larger constant never decides a shape
 INDEX_TYPES = ("i64", "i32", "u64", "u32", "boolean")
-FLOAT_SHAPE_PORTS = {"Interpolate": 1, "Range": 0}  # from this input on, floating-point values decide the shape
-ARITHMETIC = ("Add", "Subtract", "Multiply", "MatMul", "Convolution", "GroupConvolution")  # may take integer weights
+# From this input on, floating-point values decide the shape.
+FLOAT_SHAPE_PORTS = {"Interpolate": 1, "Range": 0}
+# These may take integer weights.
+ARITHMETIC = ("Add", "Subtract", "Multiply", "MatMul", "Convolution", "GroupConvolution")
 CONTROL_FLOW = ("If", "Loop", "TensorIterator")
 WITHOUT_ATTRIBUTES = ("Parameter", "Result", "ReadValue", "Assign", *CONTROL_FLOW)
 
-# Type, opset, name, attributes, inputs as (position of the producer, its port), outputs as (element type, shape).
+# Type, opset, name, attributes, inputs as (position of the producer, its port), and outputs
+# as (element type, shape).
 Record = tuple[str, str, str, dict[str, Any], Sequence[tuple[int, int]], Sequence[tuple[str, str]]]
 
 
 def save(core: Any, model: Any, weights: Any, stem: str) -> str:
     """Write the graph of what was passed to `compile_model`, and return the name of the file."""
     collecting = gc.isenabled()
-    gc.disable()  # so many new objects would set off a full collection, which can take longer than the snapshot
+    # So many new objects would set off a full collection, which can take longer than the snapshot.
+    gc.disable()
     try:
         if isinstance(model, (str, os.PathLike)) and os.fspath(model).lower().endswith(".xml"):
             content = _copy_ir(os.fspath(model))
@@ -47,10 +52,13 @@ def save(core: Any, model: Any, weights: Any, stem: str) -> str:
 
 def dump(nodes: Sequence[Any]) -> bytes:
     """The snapshot of a model's ordered operations."""
-    return json.dumps({"ops": _describe(nodes)}, separators=(",", ":"), check_circular=False, default=_spell).encode()
+    graph = {"ops": _describe(nodes)}
+    return json.dumps(graph, separators=(",", ":"), check_circular=False, default=_spell).encode()
 
 
-def placement(core: Any, model: Any, device: str, config: Any, weights: Any = None) -> dict[str, str]:
+def placement(
+    core: Any, model: Any, device: str, config: Any, weights: Any = None
+) -> dict[str, str]:
     """The device that HETERO gives to each operation."""
     model = _as_model(core, model, weights)
     # query_model ignores manual affinities, though compile_model follows them.
@@ -69,24 +77,32 @@ def _describe(nodes: Sequence[Any]) -> list[Record]:
         kind = node.get_type_name()
         if kind == "Constant":  # nearly half of all nodes
             output = _output(node, 0)
-            stored = {"storage": _storage(node)} if node.get_byte_size() > 8 * SMALL and output[0] != "string" else {}
+            element_type, _ = output
+            large = node.get_byte_size() > 8 * SMALL and element_type != "string"
+            stored = {"storage": _storage(node)} if large else {}
             records.append((kind, "", node.get_friendly_name(), stored, (), (output,)))
             continue
         outputs = [_output(node, port) for port in range(node.get_output_size())]
-        inputs = [(positions[port.get_node().get_instance_id()], port.get_index()) for port in node.input_values()]
+        inputs = [
+            (positions[port.get_node().get_instance_id()], port.get_index())
+            for port in node.input_values()
+        ]
         attributes = {} if kind in WITHOUT_ATTRIBUTES else _attributes(node)
         if kind == "Parameter":
             attributes["names"] = sorted(node.output(0).get_names())
         elif kind in CONTROL_FLOW:
             attributes["bodies"] = list(_bodies(node, kind))
-        records.append((kind, node.get_type_info().version_id, node.get_friendly_name(), attributes, inputs, outputs))
+        opset = node.get_type_info().version_id
+        records.append((kind, opset, node.get_friendly_name(), attributes, inputs, outputs))
     for position in _shaping(records):
-        records[position][3]["data"] = nodes[position].data.tobytes().hex()
+        _, _, _, attributes, _, _ = records[position]
+        attributes["data"] = nodes[position].data.tobytes().hex()
     return records
 
 
 def _output(node: Any, port: int) -> tuple[str, str]:
-    return node.get_output_element_type(port).to_string(), node.get_output_partial_shape(port).to_string()
+    element_type = node.get_output_element_type(port).to_string()
+    return element_type, node.get_output_partial_shape(port).to_string()
 
 
 def _as_model(core: Any, model: Any, weights: Any) -> Any:
@@ -98,7 +114,7 @@ def _as_model(core: Any, model: Any, weights: Any) -> Any:
 def _attributes(node: Any) -> dict[str, Any]:
     try:
         return dict(node.get_attributes())
-    except Exception as error:  # an attribute that has no Python form; the operation's recorded shapes still hold
+    except Exception as error:  # an attribute has no Python form; the recorded shapes still hold
         pass_on(error)
         return {}
 
@@ -114,7 +130,7 @@ def _storage(constant: Any) -> int | None:
 
 
 def _varied(head: bytes) -> bool:
-    """An IR stores equal constants once. That is sharing, unless they are merely filled with one value."""
+    """An IR stores equal constants once. That is sharing, unless they hold just one value."""
     return head[8:] != head[:-8]
 
 
@@ -165,7 +181,8 @@ def _shaping(records: Sequence[Record]) -> set[int]:
         if kind in FLOAT_SHAPE_PORTS:
             pending += sources[FLOAT_SHAPE_PORTS[kind] :]
         elif kind == "Convert":  # integers that only become floats are a quantized bias
-            pending += sources if _spell(attributes.get("destination_type")) in INDEX_TYPES else []
+            if _spell(attributes.get("destination_type")) in INDEX_TYPES:
+                pending += sources
         elif position in from_shapes or kind not in ARITHMETIC:
             kept.update(indices.intersection(sources))
     while pending:
@@ -181,7 +198,10 @@ def _shaping(records: Sequence[Record]) -> set[int]:
 
 
 def _copy_ir(path: str) -> bytes:
-    """The XML as it is, since parsing all of it is slow, with the constants that shapes depend on by offset."""
+    """The XML as it is, since parsing all of it is slow.
+
+    Before it come the constants that shapes depend on, by offset.
+    """
     with open(path, "rb") as file:
         xml = file.read()
     outline = ElementTree.fromstring(_without_ports(xml))
@@ -196,13 +216,15 @@ def _copy_ir(path: str) -> bytes:
                 for position, (kind, _, _, attributes, _, _) in enumerate(records):
                     if kind != "Constant":
                         continue
-                    offset, size = int(attributes["offset"]), int(attributes["size"])
+                    offset = int(attributes["offset"])
+                    size = int(attributes["size"])
                     if position in kept and (key := f"{offset}+{size}") not in data:
                         file.seek(offset)
                         data[key] = file.read(size).hex()
                     elif size > 8 * SMALL and offset in seen:
                         file.seek(offset)
-                        shared += [str(offset)] * _varied(file.read(256))
+                        if _varied(file.read(256)):
+                            shared.append(str(offset))
                     seen.add(offset)
     return json.dumps({"data": data, "shared": shared}).encode() + b"\n" + xml
 
@@ -216,7 +238,7 @@ def _without_ports(xml: bytes) -> bytes:
 
 
 def _outline(graph: ElementTree.Element) -> list[Record]:
-    """As much of a record as `_shaping` needs, for each layer of an IR, which lists producers first."""
+    """What `_shaping` needs of a record, for each layer of an IR, which lists producers first."""
     layers = graph.findall("layers/layer")
     positions = {layer.get("id"): position for position, layer in enumerate(layers)}
     inputs: list[list[tuple[int, int]]] = [[] for _ in layers]
@@ -225,8 +247,11 @@ def _outline(graph: ElementTree.Element) -> list[Record]:
         inputs[positions[edge.get("to-layer")]].insert(int(edge.attrib["to-port"]), link)
     records: list[Record] = []
     for position, layer in enumerate(layers):
-        data, kind = layer.find("data"), layer.attrib["type"]
+        kind = layer.attrib["type"]
+        if kind == "Const":
+            kind = "Constant"
+        data = layer.find("data")
         attributes = {} if data is None else data.attrib
         output = (attributes.get("element_type", ""), attributes.get("shape", ""))
-        records.append(("Constant" if kind == "Const" else kind, "", "", attributes, inputs[position], [output]))
+        records.append((kind, "", "", attributes, inputs[position], [output]))
     return records

@@ -71,13 +71,15 @@ def _convert(arguments: Arguments, keywords: Keywords) -> Task:
 
 class Compile(Stage):
     def __init__(self, action: str, arguments: Arguments, keywords: Keywords) -> None:
-        self.source: Any = _argument(arguments, keywords, 1, "model") if action == "compile" else None
+        self.source: Any = None
+        if action == "compile":
+            self.source = _argument(arguments, keywords, 1, "model")
         self.weights = keywords.get("weights")
-        device = _argument(arguments, keywords, 2, "device_name")
-        self.device = device if isinstance(device, str) else device.get_device_name() if device else "AUTO"
+        self.device = _device_name(_argument(arguments, keywords, 2, "device_name"))
         self.config = _argument(arguments, keywords, 3, "config") or {}
-        self.file, unique = _file_name(self.source), ""
+        self.file = _file_name(self.source)
         self.name = self.file
+        unique = ""
         if self.source is not None and hasattr(self.source, "get_friendly_name"):
             unique = self.source.get_name()
             self.name = _readable(self.source.get_friendly_name(), _read_names.get(unique, ""))
@@ -99,19 +101,30 @@ class Compile(Stage):
         compiled.claim_names(self.start_ns)
         compiled.describe(result)
         if self.source is not None:
-            core, stem = arguments[0], os.path.join(journal.FOLDER, self.site)
-            journal.write("model", key=self.site, graph=snapshot.save(core, self.source, self.weights, stem))
-            if self.device.startswith("HETERO"):
-                placement = snapshot.placement(core, self.source, self.device, self.config, self.weights)
-                journal.write("model", key=self.site, placement=placement)
+            self.save_graph(core=arguments[0])
+
+    def save_graph(self, core: Any) -> None:
+        stem = os.path.join(journal.FOLDER, self.site)
+        graph = snapshot.save(core, self.source, self.weights, stem)
+        journal.write("model", key=self.site, graph=graph)
+        if self.device.startswith("HETERO"):
+            devices = snapshot.placement(core, self.source, self.device, self.config, self.weights)
+            journal.write("model", key=self.site, placement=devices)
 
 
 def _argument(arguments: Arguments, keywords: Keywords, position: int, name: str) -> Any:
     return arguments[position] if position < len(arguments) else keywords.get(name)
 
 
+def _device_name(device: Any) -> str:
+    if isinstance(device, str):
+        return device
+    return str(device.get_device_name()) if device else "AUTO"
+
+
 def _file_name(source: Any) -> str:
-    if not isinstance(source, (str, os.PathLike)) or "\n" in str(source):  # a string may also be the model's XML
+    # A string may also be the model's XML.
+    if not isinstance(source, (str, os.PathLike)) or "\n" in str(source):
         return ""
     folder, file = os.path.split(os.path.abspath(source))
     stem = os.path.splitext(file)[0]
@@ -120,4 +133,6 @@ def _file_name(source: Any) -> str:
 
 def _readable(friendly: str, file: str) -> str:
     """The model's own name, unless that is one which exporters give to every model."""
-    return file or friendly if GENERIC_NAME.fullmatch(friendly) else friendly
+    if file and GENERIC_NAME.fullmatch(friendly):
+        return file
+    return friendly

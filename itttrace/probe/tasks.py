@@ -51,8 +51,10 @@ class Task:
         """Called after the task."""
 
 
-def traced(original: Callable[..., Any], enter: Callable[[Arguments, Keywords], Task | None]) -> Callable[..., Any]:
-    """`original`, inside the task that `enter` gives for each call. This is the probe's hot path."""
+def traced(
+    original: Callable[..., Any], enter: Callable[[Arguments, Keywords], Task | None]
+) -> Callable[..., Any]:
+    """`original`, inside the task that `enter` gives for each call. This is the hot path."""
 
     @functools.wraps(original)
     def wrapper(*arguments: Any, **keywords: Any) -> Any:
@@ -64,7 +66,9 @@ def traced(original: Callable[..., Any], enter: Callable[[Arguments, Keywords], 
                 report(fault)
             if task is None:
                 return original(*arguments, **keywords)
-            try:  # Python delivers a signal just after a call, so Ctrl-C cannot come between `try` and the begin
+            # Python delivers a signal just after a call, so Ctrl-C cannot come between `try` and
+            # the begin.
+            try:
                 task_begin(DOMAIN, task.handle)
                 result = original(*(task.arguments or arguments), **keywords)
             except Exception as error:
@@ -83,7 +87,9 @@ def traced(original: Callable[..., Any], enter: Callable[[Arguments, Keywords], 
     return wrapper
 
 
-def followed(original: Callable[..., Any], then: Callable[[Arguments, Any, int], object]) -> Callable[..., Any]:
+def followed(
+    original: Callable[..., Any], then: Callable[[Arguments, Any, int], object]
+) -> Callable[..., Any]:
     """`original`, and after it `then(arguments, result, start_ns)`, with no task."""
 
     @functools.wraps(original)
@@ -103,7 +109,8 @@ def followed(original: Callable[..., Any], then: Callable[[Arguments, Any, int],
 @contextmanager
 def own() -> Iterator[None]:
     """Our own work: counted in no stage, and a fault in it is not the program's."""
-    nested, _working.now = working(), True
+    nested = working()
+    _working.now = True
     try:
         task_begin(DOMAIN, OWN)
         yield
@@ -134,13 +141,14 @@ def report(fault: Exception) -> None:
 
 
 def describe(error: Exception) -> str:
-    """OpenVINO's messages begin with the source lines that they passed through, and end with the cause."""
-    lines = [line for line in str(error).splitlines() if line.strip() and not SOURCE_LINE.match(line)]
+    """OpenVINO's messages begin with the source lines that they passed, and end with the cause."""
+    lines = [line for line in str(error).splitlines() if line.strip()]
+    lines = [line for line in lines if not SOURCE_LINE.match(line)]
     return f"{type(error).__name__}: {' '.join(lines)}"[:500]
 
 
 def attach() -> None:
-    """Start the facts file, and record one moment both in it and as a task, which ties the two clocks together."""
+    """Start the facts file, and tie the two clocks: record one moment in it and as a task."""
     global _attached
     if _attached:
         return
@@ -152,7 +160,8 @@ def attach() -> None:
     now = time.monotonic_ns()
     task_end(DOMAIN)
     openvino = getattr(sys.modules.get("openvino"), "__version__", "")
-    journal.write("process", pid=os.getpid(), time_ns=now, python=sys.version.split()[0], openvino=openvino)
+    python = sys.version.split()[0]
+    journal.write("process", pid=os.getpid(), time_ns=now, python=python, openvino=openvino)
     task_end(DOMAIN)
 
 

@@ -1,4 +1,4 @@
-"""itttrace.on_layer: takes the layers that have just run from the collector, and calls the user's functions."""
+"""itttrace.on_layer: hands the layers that have just run from the collector to the user's code."""
 
 from __future__ import annotations
 
@@ -16,7 +16,8 @@ from .errors import pass_on
 
 COLLECTOR = os.environ.get("INTEL_LIBITTNOTIFY64", "")
 LAYERS = os.environ.get("ITTTRACE_DETAIL") != "stages"
-AVAILABLE = LAYERS and os.path.basename(COLLECTOR).startswith("libitttrace") and "ITTTRACE_EVENTS" in os.environ
+BUILT_IN = os.path.basename(COLLECTOR).startswith("libitttrace")
+AVAILABLE = LAYERS and BUILT_IN and "ITTTRACE_EVENTS" in os.environ
 ORIGIN_NS = int(os.environ.get("ITTTRACE_ORIGIN_NS", 0))
 WATCHED = struct.Struct("IIQQ")  # native/watch.h: execution's label, layer's label, start, duration
 ROOM = 4096
@@ -42,7 +43,9 @@ def start() -> Any:
 def learn_types(compiled: Compiled, model: Any) -> None:
     """Many layers call themselves just "Node" in their events."""
     nodes = model.get_runtime_model().get_ops()
-    compiled.types = {node.get_friendly_name(): node.get_rt_info()["layerType"].astype(str) for node in nodes}
+    compiled.types = {
+        node.get_friendly_name(): node.get_rt_info()["layerType"].astype(str) for node in nodes
+    }
 
 
 def finished() -> list[Layer]:
@@ -61,7 +64,10 @@ def deliver(layers: Iterable[Layer]) -> None:
                 if callback not in _failed:
                     _failed.append(callback)
                     name = getattr(callback, "__name__", "callback")
-                    say(f"on_layer: {name} raised {error!r}; the program goes on, and further errors are not shown")
+                    say(
+                        f"on_layer: {name} raised {error!r}; "
+                        "the program goes on, and further errors are not shown"
+                    )
 
 
 @functools.cache
@@ -74,7 +80,8 @@ def _take() -> Iterator[Layer]:
 
     buffer = ctypes.create_string_buffer(ROOM * WATCHED.size)
     while taken := start().itttrace_take(buffer, ROOM):
-        for execution, label, start_ns, duration_ns in WATCHED.iter_unpack(buffer[: taken * WATCHED.size]):  # type: ignore[arg-type]
+        records = ctypes.string_at(buffer, taken * WATCHED.size)
+        for execution, label, start_ns, duration_ns in WATCHED.iter_unpack(records):
             if model := _model(execution):
                 name, outer, _, _ = _label(label)
                 kind = (model.types or {}).get(name) or _label(outer)[0].partition("::")[0]
@@ -86,13 +93,18 @@ def _label(label: int) -> tuple[str, int, int, int]:
     """Its text, its outer label, and the thread and time at which its name was made."""
     import ctypes
 
-    fields = ctypes.c_uint32(), ctypes.c_uint32(), ctypes.c_uint64()
-    text = start().itttrace_label(label, *map(ctypes.byref, fields))
-    return text.decode(errors="backslashreplace"), fields[0].value, fields[1].value, fields[2].value
+    outer = ctypes.c_uint32()
+    thread = ctypes.c_uint32()
+    made_ns = ctypes.c_uint64()
+    text = start().itttrace_label(label, *map(ctypes.byref, (outer, thread, made_ns)))
+    return text.decode(errors="backslashreplace"), outer.value, thread.value, made_ns.value
 
 
 @functools.cache
 def _model(execution: int) -> Compiled | None:
     _, _, thread, made_ns = _label(execution)
-    owners = [(tid != thread, model) for tid, start_ns, end_ns, model in naming if start_ns <= made_ns <= end_ns]
-    return min(owners, key=lambda owner: owner[0])[1] if owners else None
+    owners = [(tid, model) for tid, begin, end, model in naming if begin <= made_ns <= end]
+    for tid, model in owners:
+        if tid == thread:
+            return model
+    return next((model for _, model in owners), None)

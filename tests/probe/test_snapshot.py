@@ -34,27 +34,31 @@ def counted(path, shape):
     graph = model_files.load(path)
     sizes = propagate(graph, shapes.resolve(graph, shape))
     arithmetic = costs.arithmetic(graph, sizes)
-    return {
-        one.name: (arithmetic[one], sizes[one.outputs[0]], costs.parameters(costs.own_weights(graph, one)))
-        for one in walk(graph.ops)
-        if one.type not in ("Result", "Constant")
-    }
+    figures = {}
+    for one in walk(graph.ops):
+        if one.type not in ("Result", "Constant"):
+            parameters = costs.parameters(costs.own_weights(graph, one))
+            figures[one.name] = arithmetic[one], sizes[one.outputs[0]], parameters
+    return figures
 
 
 def assorted():
-    """Attributes that an IR spells ambiguously: lists of one number, masks, and floats that look like integers."""
+    """What an IR spells ambiguously: lists of one number, masks, and floats that look whole."""
     x = op.convolution(data(1, 2, -1), weights(4, 2, 3), [2], [1], [0], [1])
     x = op.max_pool(x, [2], [1], [0], [0], [3], "ceil").output(0)
     x = op.strided_slice(op.clamp(x, 0, 6), [0], [1], [1], [0], [0])
-    x = op.interpolate(op.unsqueeze(x, [2]), np.float32([1, 1.5]), "linear", "scales", axes=[2, 3])
+    x = op.unsqueeze(x, [2])
+    x = op.interpolate(x, np.float32([1, 1.5]), "linear", "scales", axes=[2, 3])
     return network(op.topk(op.softmax(x, -1), 2, 1, "max", "value"))
 
 
 @pytest.mark.parametrize("how", ["model", "path", "bytes"])
 @pytest.mark.parametrize(("build", "shape"), [(control_flow, "x[2,5,8]"), (assorted, "[1,2,99]")])
 def test_a_snapshot_costs_what_the_model_does_after_that_has_gone(tmp_path, how, build, shape):
-    ov.save_model(build(), path := tmp_path / "net.xml")
-    expected, kept = counted(path, shape), taken(path, how)
+    path = tmp_path / "net.xml"
+    ov.save_model(build(), path)
+    expected = counted(path, shape)
+    kept = taken(path, how)
     path.unlink()
     path.with_suffix(".bin").unlink()
     assert counted(kept, shape) == expected
@@ -63,7 +67,8 @@ def test_a_snapshot_costs_what_the_model_does_after_that_has_gone(tmp_path, how,
 @pytest.mark.parametrize("how", ["model", "path"])
 def test_no_weight_reaches_a_snapshot_however_small(tmp_path, how):
     bias, slope, quantized_bias = SECRETS
-    x = op.prelu(op.add(op.reduce_mean(conv(data(1, 2, 4, 4), weights(2, 2, 3, 3)), [2, 3]), bias), slope)
+    x = op.reduce_mean(conv(data(1, 2, 4, 4), weights(2, 2, 3, 3)), [2, 3])
+    x = op.prelu(op.add(x, bias), slope)
     scores = op.add(x, op.convert(op.constant(quantized_bias), np.float32))
     text = taken(saved(tmp_path, op.convert(scores, np.int32)), how).read_text()
     assert np.int64([2, 3]).tobytes().hex() in text
@@ -88,11 +93,13 @@ def test_the_model_is_left_as_it_was(tmp_path):
 
 @pytest.mark.parametrize("release", ["2024.6", "2025.4", "2026.0"])
 def test_older_releases_give_the_same_graph(tmp_path, release):
-    ov.save_model(control_flow(), path := tmp_path / "net.xml")
+    path = tmp_path / "net.xml"
+    ov.save_model(control_flow(), path)
     program = (
         "import openvino, sys; core = openvino.Core(); sys.path.append(sys.argv[1]);"
-        "from itttrace.probe.snapshot import save; print(save(core, core.read_model(sys.argv[2]), None, 'old'))"
+        "from itttrace.probe.snapshot import save;"
+        "print(save(core, core.read_model(sys.argv[2]), None, 'old'))"
     )
     command = [fixture(f"openvino-{release}/bin/python"), "-c", program, ROOT, path]
-    name = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True).stdout.strip()
+    name = subprocess.check_output(command, cwd=tmp_path, text=True).strip()
     assert counted(Path(tmp_path, name), "x[2,5,8]") == counted(path, "x[2,5,8]")

@@ -15,7 +15,8 @@ def _start():  # type: () -> None
 
 _start()
 
-# This file hides the user's own sitecustomize, which must still run. Python 2 needs this module kept alive.
+# This file hides the user's own sitecustomize, which must still run.
+# Python 2 needs this module kept alive.
 _this = sys.modules.pop("sitecustomize")
 try:
     __import__("sitecustomize")
