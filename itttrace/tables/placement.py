@@ -44,12 +44,6 @@ def remarks(analysis: Analysis) -> list[str]:
     return found
 
 
-def commonest(values: pd.Series[str]) -> str:
-    """A short list, such as of the types of some layers."""
-    counts = Counter(values.dropna())
-    return units.listed([value for value, _ in counts.most_common()])
-
-
 def _on_fallback(label: str, model: Model, layers: pd.DataFrame) -> Iterator[str]:
     wanted = devices.preferred(model)
     used = devices.model_device(model)
@@ -57,7 +51,7 @@ def _on_fallback(label: str, model: Model, layers: pd.DataFrame) -> Iterator[str
     if devices.is_fallback(model, used):
         yield f"{label} ran on {used}, though {wanted} comes first in {model.device}."
     elif len(layers):
-        others = commonest(layers["device"])
+        others = _commonest(layers["device"])
         yield f"{label}: {_extent(layers)} fell back from {wanted} to {others}."
     elif elsewhere:
         others = ", ".join(sorted(elsewhere))
@@ -67,13 +61,13 @@ def _on_fallback(label: str, model: Model, layers: pd.DataFrame) -> Iterator[str
 def _on_reference_kernels(label: str, layers: pd.DataFrame) -> Iterator[str]:
     is_untimed = layers["share"].isna().all()
     if len(layers) and (is_untimed or layers["share"].sum() >= NOTICEABLE_SHARE):
-        yield f"{label}: {_extent(layers)} ran a reference kernel: {commonest(layers['type'])}."
+        yield f"{label}: {_extent(layers)} ran a reference kernel: {_commonest(layers['type'])}."
 
 
 def _on_precision(label: str, layers: pd.DataFrame) -> Iterator[str]:
     if len(layers):
-        used = commonest(layers["precision"])
-        intended = commonest(layers["model_precision"])
+        used = _commonest(layers["precision"])
+        intended = _commonest(layers["model_precision"])
         yield f"{label}: {_extent(layers)} ran in {used}, where the model has {intended}."
 
 
@@ -83,3 +77,8 @@ def _extent(layers: pd.DataFrame) -> str:
         return count
     time = units.duration(layers["total_ns"].sum())
     return f"{count} ({time}, {units.percent(layers['share'].sum())} of its time)"
+
+
+def _commonest(values: pd.Series[str]) -> str:
+    counts = Counter(values.dropna())
+    return units.listed([value for value, _ in counts.most_common()])

@@ -53,6 +53,12 @@ class Placed(NamedTuple):
     share: float | None  # of its model's layers
 
 
+class _Layer(NamedTuple):
+    node: RuntimeLayer
+    total_ns: int | None = None
+    share: float | None = None
+
+
 DTYPES: dict[str, Any] = {
     "fallback": "boolean",
     "reference": "boolean",
@@ -63,7 +69,7 @@ DTYPES: dict[str, Any] = {
 
 
 def placement(models: dict[str, Model], layers: pd.DataFrame) -> pd.DataFrame:
-    """A row for each layer, with the fields of Placed, model by model."""
+    """A row for each layer, with the fields of Placed: model by model, and largest first."""
     rows: list[Placed] = []
     for label, model in models.items():
         rows += _placed(label, model, layers[layers["model"] == label])
@@ -74,9 +80,8 @@ def _placed(label: str, model: Model, timed: pd.DataFrame) -> Iterator[Placed]:
     layer_devices = devices.layer_devices(model)
     model_device = devices.model_device(model)
     model_precisions = _model_precisions(label, model)
-    times = dict(zip(timed["layer"], timed["self_ns"], strict=True))
-    shares = dict(zip(timed["layer"], groups.shares(timed), strict=True))
-    for layer in _layers(model, timed):
+    layers = _untimed_layers(model) if timed.empty else _timed_layers(model, timed)
+    for layer, total_ns, share in layers:
         device = layer_devices.get(layer.name, model_device)
         intended = model_precisions.get(layer.name)
         precision = computed_in(layer) if intended else layer.precision
@@ -93,25 +98,25 @@ def _placed(label: str, model: Model, timed: pd.DataFrame) -> Iterator[Placed]:
             reference=_is_reference(layer),
             other_precision=_differs(precision, intended),
             reason=None,
-            total_ns=times.get(layer.name),
-            share=shares.get(layer.name),
+            total_ns=total_ns,
+            share=share,
         )
         yield placed._replace(reason=_reason(placed))
 
 
-def _layers(model: Model, timed: pd.DataFrame) -> list[RuntimeLayer]:
-    if timed.empty:  # compiled, but not run or not timed
-        constant = constant_layers(model.runtime)
-        return [
-            layer
-            for layer in model.runtime.values()
-            if layer.type not in vocabulary.NOT_LAYERS and layer.name not in constant
-        ]
-    described = timed[["layer", "type", "kernel", "precision"]].itertuples(index=False)
-    return [
-        model.runtime.get(name) or RuntimeLayer(name, kind, kernel, precision)
-        for name, kind, kernel, precision in described
-    ]
+def _timed_layers(model: Model, timed: pd.DataFrame) -> Iterator[_Layer]:
+    for row in timed.assign(share=groups.shares(timed)).to_dict("records"):
+        name = row["layer"]
+        described = RuntimeLayer(name, row["type"], row["kernel"], row["precision"])
+        yield _Layer(model.runtime.get(name, described), row["self_ns"], row["share"])
+
+
+def _untimed_layers(model: Model) -> Iterator[_Layer]:
+    """Of a model that was compiled, but not run or not timed."""
+    constant = constant_layers(model.runtime)
+    for node in model.runtime.values():
+        if node.type not in vocabulary.NOT_LAYERS and node.name not in constant:
+            yield _Layer(node)
 
 
 def _model_precisions(label: str, model: Model) -> dict[str, str]:

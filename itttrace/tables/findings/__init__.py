@@ -1,0 +1,67 @@
+"""Advice, ranked by the time at stake.
+
+A rule is a function from an Analysis to its findings. It raises Unavailable if the input lacks what
+it goes by. RULES lists it, and docs/findings.md describes it under the function's name.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from itttrace.analysis import Analysis
+from itttrace.errors import Unavailable
+from itttrace.tables.findings import calls, compilation, kernels, memory, threads
+from itttrace.tables.findings.finding import Finding
+from itttrace.tables.selection import of_models
+from itttrace.tables.table import Table
+
+Rule = Callable[[Analysis], Iterator[Finding]]
+
+RULES: tuple[Rule, ...] = (
+    calls.python_overhead,
+    calls.outside_layers,
+    calls.new_shapes,
+    kernels.reorders,
+    kernels.reference_kernels,
+    kernels.device_fallback,
+    kernels.precision_fallback,
+    compilation.uncached_compile,
+    compilation.repeated_compile,
+    threads.idle_streams,
+    threads.cpu_quota,
+    threads.oversubscription,
+    memory.memory_growth,
+)
+BRIEF = ["rule", "model", "layer", "at_stake_ns", "share"]
+PROSE = ["evidence", "advice"]
+
+
+def findings(analysis: Analysis, model: str | None = None) -> Table:
+    """`share` is of the run's length. Findings may claim the same time, so they do not add up."""
+    rows = []
+    unchecked = []
+    for rule in RULES:
+        try:
+            rows += [{"rule": rule.__name__, **finding._asdict()} for finding in rule(analysis)]
+        except Unavailable:
+            unchecked.append(rule.__name__)
+
+    frame = pd.DataFrame(rows, columns=[*BRIEF, *PROSE], dtype=object)
+    at_stake_ns = frame["at_stake_ns"].astype(float).round()
+    frame["at_stake_ns"] = at_stake_ns.astype("Int64")
+    frame["share"] = at_stake_ns / (analysis.trace.end_ns() or np.nan)
+    frame = of_models(analysis, frame, model)
+    frame = frame.sort_values("at_stake_ns", ascending=False, kind="stable", ignore_index=True)
+    return Table(frame, BRIEF, _notes(analysis, unchecked), PROSE)
+
+
+def _notes(analysis: Analysis, unchecked: list[str]) -> list[str]:
+    if analysis.calls.empty:
+        source = analysis.trace.run.source
+        return [f"This {source} shows no inference, so most rules have nothing to go by."]
+    if unchecked:
+        return [f"Not checked, for lack of data: {', '.join(unchecked)}."]
+    return []

@@ -1,0 +1,35 @@
+"""What a rule reports, and how much must be at stake for that to be worth reading."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import pandas as pd
+
+from itttrace.analysis import Analysis
+
+MIN_NS = 2_000_000
+MIN_SHARE = 0.05  # of the time in all inferences: a pipeline's tokenizer may be as slow as it likes
+MIN_CALLS = 4  # steady ones, for a habit to show
+
+
+class Finding(NamedTuple):
+    model: str | None
+    at_stake_ns: float | None
+    evidence: str
+    advice: str
+    layer: str | None = None
+
+
+def matters(analysis: Analysis, at_stake_ns: float) -> bool:
+    if analysis.calls.empty:
+        # A report of counters may hold the means of a single inference, so only its shares tell.
+        return bool(at_stake_ns >= MIN_SHARE * analysis.layers["self_ns"].sum())
+    inferring_ns = analysis.steady_calls["duration_ns"].sum()
+    return bool(at_stake_ns >= max(MIN_NS, MIN_SHARE * inferring_ns))
+
+
+def each_model(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    for label, own in rows.groupby("model", observed=True):
+        yield str(label), own

@@ -1,0 +1,161 @@
+"""Rules about what the layers are and how they ran.
+
+Whether there is a finding goes by each layer's median run, so that being descheduled once makes
+none. What a finding quotes is the measured time, as the tables `layers` and `placement` give it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from itttrace import units
+from itttrace.analysis import Analysis
+from itttrace.analysis.layers import devices
+from itttrace.analysis.layers.placement import QUANTIZED, flagged
+from itttrace.errors import Unavailable
+from itttrace.graph import bits
+from itttrace.tables.findings.finding import Finding, each_model, matters
+from itttrace.trace.facts import Model
+
+# Of a model's time in layers.
+REORDER_SHARE = 0.15
+REFERENCE_SHARE = 0.1
+PRECISION_SHARE = 0.1
+
+REORDER_TYPES = ("reorder", "convert")  # in lower case: plugins differ
+NARROW_HINTS = ("bf16", "f16")
+
+REORDER_ADVICE = (
+    "Each lies between layers that want different layouts or precisions: see its neighbours in "
+    "--table ops. Give the model its inputs in its own type and layout, and replace or quantize "
+    "the operation that breaks the chain."
+)
+REFERENCE_ADVICE = (
+    "Try a newer OpenVINO, static shapes or another precision for these operations, or express "
+    "them through others that have optimised kernels. --table placement lists them."
+)
+FALLBACK_ADVICE = (
+    "Compile for {device} alone to see why it refuses: a missing driver, a dynamic shape or an "
+    "operation that it lacks. Each crossing between devices also copies data."
+)
+QUANTIZATION_ADVICE = (
+    "The device has no integer kernel for this form of quantization, so the model pays for the "
+    "conversions and gains nothing. Quantize it statically, with NNCF, or use the floating-point "
+    "model."
+)
+PRECISION_ADVICE = (
+    "The device lacks these kernels in that precision. Check OPTIMIZATION_CAPABILITIES, and set "
+    "INFERENCE_PRECISION_HINT to a precision that it lists."
+)
+
+
+def reorders(analysis: Analysis) -> Iterator[Finding]:
+    layers = _timed_layers(analysis)
+    moving = layers[layers["type"].fillna("").str.lower().isin(REORDER_TYPES)]
+    for own in _weighty(analysis, moving, REORDER_SHARE):
+        deed = "only changed the layout or the element type of data"
+        yield _finding(analysis, own, deed, REORDER_ADVICE)
+
+
+def reference_kernels(analysis: Analysis) -> Iterator[Finding]:
+    slow = flagged(_timed_layers(analysis), "reference")
+    for own in _weighty(analysis, slow, REFERENCE_SHARE):
+        deed = f"ran a reference kernel instead of an optimised one: {_distinct(own['type'])}"
+        yield _finding(analysis, own, deed, REFERENCE_ADVICE)
+
+
+def device_fallback(analysis: Analysis) -> Iterator[Finding]:
+    """However little time it takes, since it is not what was asked for."""
+    for label, model in analysis.models.items():
+        used = {devices.model_device(model), *model.placement.values()}
+        elsewhere = sorted(device for device in used if devices.is_fallback(model, device))
+        if elsewhere:
+            yield _fallback(analysis, label, model, elsewhere)
+
+
+def _fallback(analysis: Analysis, label: str, model: Model, elsewhere: list[str]) -> Finding:
+    wanted = devices.preferred(model)
+    deed = f"ran on {', '.join(elsewhere)}, though {wanted} comes first in {model.device}"
+    advice = FALLBACK_ADVICE.format(device=wanted)
+
+    layers = flagged(analysis.placement, "fallback")
+    timed = layers[(layers["model"] == label) & layers["total_ns"].notna()]
+    if len(timed):
+        return _finding(analysis, timed, deed, advice)
+    if devices.is_fallback(model, devices.model_device(model)):
+        calls = analysis.steady_calls
+        inferring_ns = calls["duration_ns"][calls["model"] == label].sum()
+        return Finding(label, inferring_ns or None, f"The whole model {deed}.", advice)
+    return Finding(label, None, f"Some operations {deed}.", advice)
+
+
+def precision_fallback(analysis: Analysis) -> Iterator[Finding]:
+    """Only towards more bits: a device that runs an f32 model in bf16 is doing it a favour."""
+    layers = _timed_layers(analysis).dropna(subset=["model_precision", "precision"])
+    layers = layers.assign(wanted=_wanted_precisions(analysis, layers))
+    used_bits = layers["precision"].map(bits).astype(int)
+    wanted_bits = layers["wanted"].map(bits).astype(int)
+    for own in _weighty(analysis, layers[used_bits > wanted_bits], PRECISION_SHARE):
+        deed = f"ran in {_distinct(own['precision'])} instead of {_distinct(own['wanted'])}"
+        is_quantized = (own["wanted"] == QUANTIZED).any()
+        advice = QUANTIZATION_ADVICE if is_quantized else PRECISION_ADVICE
+        yield _finding(analysis, own, deed, advice)
+
+
+def _wanted_precisions(analysis: Analysis, layers: pd.DataFrame) -> pd.Series[str]:
+    """The model's own, unless a hint asks for narrower floating point."""
+    hints = {
+        label: model.settings.get("INFERENCE_PRECISION_HINT")
+        for label, model in analysis.models.items()
+    }
+    hinted = layers["model"].map(hints)
+    hint_applies = hinted.isin(NARROW_HINTS) & (layers["model_precision"] != QUANTIZED)
+    return hinted.where(hint_applies, layers["model_precision"])
+
+
+def _timed_layers(analysis: Analysis) -> pd.DataFrame:
+    """Rows of the placement, with `usual_ns` and `usual_share`: as if each run were the median."""
+    if analysis.layers.empty:
+        raise Unavailable("no layer was timed")
+    layers = analysis.placement.join(_usual_part(analysis.layers), ["model", "layer"], how="inner")
+    usual_ns = layers["total_ns"].astype(float) * layers["usual_part"]
+    model_ns = usual_ns.groupby(layers["model"]).transform("sum")
+    return layers.assign(usual_ns=usual_ns, usual_share=usual_ns / model_ns)
+
+
+def _usual_part(layers: pd.DataFrame) -> pd.Series[float]:
+    """By model and layer, how much of its time the median run accounts for."""
+    at_median_ns = (layers["p50_ns"] * layers["count"]).astype(float)
+    part = at_median_ns / layers["total_ns"].astype(float)
+    part = part.fillna(1).clip(upper=1)  # the counters give no median
+    return part.groupby([layers["model"], layers["layer"]]).mean().rename("usual_part")
+
+
+def _weighty(analysis: Analysis, layers: pd.DataFrame, share: float) -> Iterator[pd.DataFrame]:
+    """Those of each model in which they usually take that share."""
+    for _, own in each_model(layers):
+        if own["usual_share"].sum() >= share and matters(analysis, own["usual_ns"].sum()):
+            yield own
+
+
+def _finding(analysis: Analysis, layers: pd.DataFrame, deed: str, advice: str) -> Finding:
+    """About some layers of one model, largest first."""
+    # The shares of the table `layers` are of all the models together.
+    has_several_models = analysis.layers["model"].nunique() > 1
+    whole = "this model's time in layers" if has_several_models else "the time in layers"
+    count = units.plural(len(layers), "layer")
+    share = units.percent(layers["share"].sum())
+    largest = layers.iloc[0]
+    return Finding(
+        model=largest["model"],
+        at_stake_ns=layers["total_ns"].sum(),
+        evidence=f"{count}, with {share} of {whole}, {deed}.",
+        advice=advice,
+        layer=largest["layer"],
+    )
+
+
+def _distinct(values: pd.Series[str]) -> str:
+    return units.listed(list(values.dropna().unique()))
