@@ -44,9 +44,16 @@ def write(comparison: Comparison, form: str, file: TextIO, name: str | None = No
     """The table of that name, or else all of the comparison."""
     if form == "html":
         from itttrace.render import html
+        from itttrace.tables.table import Table
+        from itttrace.views import document
 
         whole = [Section(TITLES.get(name, name), table(comparison, name))] if name else sections(comparison, top or 0)
-        file.write(html.document(_title(comparison), list(whole)))
+        parts = []
+        for one in whole:
+            shown = None if one.table is None else Table(one.table, one.table.attrs.get("brief"))
+            notes = [] if one.table is None else one.table.attrs.get("notes", [])
+            parts.append(document.Section(one.title, shown, [*notes, *one.lines]))
+        file.write(html.document(document.Document(_title(comparison), parts)))
     elif name or form in ("csv", "json"):
         tables.write(table(comparison, name) if name else _all_rows(comparison), form, file, top)
     elif form == "markdown":

@@ -16,6 +16,7 @@ from itttrace.old_analysis.notices import notices
 from itttrace.render import old_summary as summary
 from itttrace.render.html import circumstances, graphs, grids, layers, samples, timeline, verdict
 from itttrace.trace import Trace
+from itttrace.views.document import Document
 
 # Name in report.html: its title, and what prepares it. That returns nothing where there is nothing to say, and raises
 # Error where the reader should know why the part is missing.
@@ -54,10 +55,16 @@ def page(trace: Trace) -> str:
     return _render("report.html", title=title, facts=facts, notices=notices(trace), missing=missing, **parts)
 
 
-def document(title: str, sections: list[summary.Section]) -> str:
+def document(content: Document) -> str:
     """A plain page of titled tables and sentences, in the report's style."""
-    shown = [(one.title, None if one.table is None else grids.grid(one.table), one.lines) for one in sections]
-    return _render("document.html", title=title, sections=shown)
+    sections = []
+    for section in content.sections:
+        grid = None
+        if section.table is not None:
+            grid = grids.grid(section.table.frame, columns=section.table.readable_columns)
+            grid["notes"] = []
+        sections.append((section.title, grid, section.lines))
+    return _render("document.html", title=content.title, sections=sections)
 
 
 def _render(template: str, **values: Any) -> str:

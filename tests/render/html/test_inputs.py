@@ -11,9 +11,10 @@ from itttrace import sources
 from itttrace.old_analysis.layers import timings
 from itttrace.render import html
 from itttrace.names import printable
-from itttrace.render.old_summary import Section
+from itttrace.tables.table import Table
 from itttrace.trace import Run, Series, Trace
 from itttrace.trace.spans import Label, SpanTable
+from itttrace.views.document import Document, Section
 from support import EXAMPLE, PROGRAMS, ROOT, cli, fixture, minilm, shared
 
 ATTACKS = [
@@ -123,7 +124,7 @@ def test_every_other_name_stays_text(show, tmp_path, name):
     for place in ("#tooltip div", "main > .notice", "#tasks td", "#functions td", "#flame span:last-child"):
         assert page.locator(place).first.text_content() == printable(name)
     (tmp_path / "plain.html").write_text(
-        html.document(name, [Section(name, pd.DataFrame({"a": [name]}), [name])]), "utf-8"
+        html.document(Document(name, [Section(name, Table(pd.DataFrame({"a": [name]})), [name])])), "utf-8"
     )
     assert show(tmp_path / "plain.html").locator("h1, h2, td, main p").all_text_contents() == [printable(name)] * 4
 
