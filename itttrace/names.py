@@ -21,6 +21,17 @@ def shorten(name: str, width: int) -> str:
     return f"{name[:head]}…{name[-tail:]}"
 
 
+def fitted(name: str, width: int) -> str:
+    """Shortened to that many cells of a terminal, of which a CJK character takes two."""
+    from rich.cells import cell_len  # not at the top: `itttrace run` imports this module
+
+    for length in range(width, 1, -1):
+        short = shorten(name, length)
+        if cell_len(short) <= width:
+            return short
+    return name if cell_len(name) <= width else "…"
+
+
 def for_spreadsheet(name: str) -> str:
     name = printable(name)
     is_formula = name.lstrip().startswith(("=", "+", "-", "@"))

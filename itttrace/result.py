@@ -9,7 +9,9 @@ import importlib
 import importlib.util
 import inspect
 from contextlib import AbstractContextManager
-from typing import Any
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -18,6 +20,11 @@ from itttrace.render.progress import progress
 from itttrace.tables import TABLES
 from itttrace.tables.table import Table
 from itttrace.trace import Trace
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+StrPath = str | PathLike[str]
 
 
 class Result:
@@ -38,6 +45,16 @@ class Result:
     def table(self, name: str, /, **options: Any) -> pd.DataFrame:
         """docs/tables.md lists the tables, their columns and their options."""
         return self._table(name, **options).frame.copy()
+
+    def plot(
+        self, kind: str = "timeline", *, path: StrPath | None = None, **options: Any
+    ) -> Figure:
+        """docs/plots.md lists the kinds and their options. With a path, it is also saved there."""
+        from itttrace.render import plots
+        from itttrace.views.plots import PLOTS
+
+        view = PLOTS.build(kind, self._analysis, **options)
+        return plots.draw(kind, view, None if path is None else Path(path))
 
     def _table(self, name: str, /, **options: Any) -> Table:
         """With its notes and brief columns, for the command line."""

@@ -8,8 +8,8 @@ from pathlib import Path
 import itttrace
 from itttrace.cli import arguments
 from itttrace.errors import Error
-from itttrace.render import plots
-from itttrace.render.progress import progress
+from itttrace.render.plots import file_format
+from itttrace.views.plots import KINDS
 
 OPTIONS = {
     "model": "--of",
@@ -19,41 +19,57 @@ OPTIONS = {
     "end_ns": "--until",
     "base": "--base",
 }
-MOST_ROWS = 200
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
-    parser.epilog = "kinds:\n" + "\n".join(f"  {kind:11}{purpose}" for kind, purpose in plots.KINDS.items())
+    kinds = [f"  {kind:11}{purpose}" for kind, purpose in KINDS.items()]
+    parser.epilog = "\n".join(["kinds:", *kinds])
     arguments.add_result(parser)
-    parser.add_argument("--kind", choices=plots.KINDS, metavar="NAME", help="see below (default: timeline)")
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help="a .png, .svg or .pdf")
+    add = parser.add_argument
+    add("--kind", choices=KINDS, metavar="NAME", help="see below (default: timeline)")
+    add("-o", "--output", type=Path, required=True, metavar="FILE", help="a .png, .svg or .pdf")
+
     add = parser.add_argument_group("choosing what to draw").add_argument
     add("--of", metavar="MODEL", help="only this model")
-    add("--index", type=int, metavar="N", help="which inference: 0 is the first, -1 the last (default: the median)")
     add(
-        "--top", type=arguments.rows, metavar="N", help=f"how many layers or types to name; 0 is all, up to {MOST_ROWS}"
+        "--index",
+        type=int,
+        metavar="N",
+        help="which inference: 0 is the first, -1 the last (default: the median)",
     )
-    add("--since", type=arguments.moment, metavar="SECONDS", help="only from this moment of the run")
+    add(
+        "--top",
+        type=arguments.rows,
+        metavar="N",
+        help="how many layers or types to name; 0 is all, up to 200",
+    )
+    add(
+        "--since", type=arguments.moment, metavar="SECONDS", help="only from this moment of the run"
+    )
     add("--until", type=arguments.moment, metavar="SECONDS", help="only up to this moment")
     add("--base", metavar="RESULT", help="the earlier result, to compare with")
 
 
 def main(args: argparse.Namespace) -> int:
-    plots.file_format(args.output)
-    kind = args.kind or ("compare" if args.base else "timeline" if args.index is None else "inference")
-    options = {name: value for name, flag in OPTIONS.items() if (value := getattr(args, flag[2:])) is not None}
-    if refused := [OPTIONS[name] for name in options if name not in plots.options(kind)]:
-        raise Error(f"the {kind} plot does not take {refused[0]}")
-    if "top" in options:
-        options["top"] = min(args.top or MOST_ROWS, MOST_ROWS)
+    file_format(args.output)
+    kind = args.kind or _implied_kind(args)
     if kind == "compare" and args.base is None:
         raise Error("the compare plot needs the earlier result: add --base RESULT")
+    options = arguments.chosen_options(args, OPTIONS)
     result = arguments.load(args)
     if args.base is not None:
-        options["base"] = itttrace.load(args.base)._trace
-    with progress("Drawing", result._trace):
-        plots.write(kind, result._trace, args.output, **options)
+        options["base"] = itttrace.load(args.base)
+    with result._progress("Drawing"), arguments.as_flags(OPTIONS):
+        result.plot(kind, path=args.output, **options)
         notices = result.notices
     arguments.warn(notices)
     return 0
+
+
+def _implied_kind(args: argparse.Namespace) -> str:
+    if args.base:
+        return "compare"
+    if args.index is not None:
+        return "inference"
+    return "timeline"

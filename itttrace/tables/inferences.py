@@ -44,7 +44,7 @@ def _public_columns(calls: pd.DataFrame) -> pd.DataFrame:
         "phase": calls["phase"].astype(str),
         "submit_ns": _known(calls["submit_ns"], is_queued),
         "submit_tid": _known(calls["submit_tid"], is_queued),
-        "queue_ns": _known(calls["run_start_ns"] - calls["submit_ns"], is_queued),
+        "queue_ns": calls["queue_ns"],
         "run_ns": calls["run_ns"],
         "layers_ns": _known(calls["layers_ns"], calls["layers_ns"] > 0),
         "callback_ns": calls["callback_ns"],

@@ -1,8 +1,8 @@
 """Plots are checked by what they draw: the text of the SVG, and the coordinates in the figure."""
 
-import importlib
 import resource
 
+import matplotlib
 import numpy as np
 import pytest
 import sysfs
@@ -11,12 +11,14 @@ from matplotlib.image import imread
 
 import itttrace
 from itttrace.errors import Unavailable
-from itttrace.render import plots
 from itttrace.render.palette import stage_colour, type_colour
-from itttrace.render.plots import style
+from itttrace.render.plots import lettering, style
 from itttrace.render.plots.bars import COLUMNS, Bars
+from itttrace.result import Result
 from itttrace.trace import Run, Trace
+from itttrace.trace.intervals import Window
 from itttrace.trace.spans import Label, SpanTable
+from itttrace.views.plots import KINDS
 from support import PROGRAMS, cli, refusal, shared, traced
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -32,8 +34,15 @@ def lengths(tmp_path_factory):
     """A dynamic model, on a simulated machine that draws 20 W."""
     folder = tmp_path_factory.mktemp("lengths")
     sysfs.write(folder / "sys", sysfs.zone("intel-rapl:0", "package-0"))
-    with sysfs.drawing(folder / "sys", {"class/powercap/intel-rapl:0/energy_uj": 20}, 262_143_328_850):
-        traced(folder, "sequence_lengths.py", *[8, 64, 512] * 6, env={"ITTTRACE_SYSFS": str(folder / "sys")})
+    with sysfs.drawing(
+        folder / "sys", {"class/powercap/intel-rapl:0/energy_uj": 20}, 262_143_328_850
+    ):
+        traced(
+            folder,
+            "sequence_lengths.py",
+            *[8, 64, 512] * 6,
+            env={"ITTTRACE_SYSFS": str(folder / "sys")},
+        )
     return folder / "result"
 
 
@@ -44,20 +53,22 @@ def hostile(tmp_path_factory):
     return folder / "result"
 
 
+def opened(result):
+    return Result(result) if isinstance(result, Trace) else itttrace.load(result)
+
+
 def figure(kind, result, **options):
     """Laid out, and with no lettering off the page."""
-    trace = result if isinstance(result, Trace) else itttrace.load(result)._trace
-    with style.applied("png"):
-        drawn = importlib.import_module(f"{plots.__name__}.{kind}").draw(trace, **options)
-        drawn.draw_without_rendering()
-        ink, page = drawn.get_tightbbox(), drawn.bbox_inches
-    assert page.contains(ink.x0, ink.y0) and page.contains(ink.x1, ink.y1)
+    drawn = opened(result).plot(kind, **options)
+    drawn.draw_without_rendering()
+    ink = drawn.get_tightbbox()
+    assert drawn.bbox_inches.contains(ink.x0, ink.y0)
+    assert drawn.bbox_inches.contains(ink.x1, ink.y1)
     return drawn
 
 
 def words(kind, result, tmp_path, **options):
-    trace = result if isinstance(result, Trace) else itttrace.load(result)._trace
-    plots.write(kind, trace, tmp_path / "plot.svg", **options)
+    opened(result).plot(kind, path=tmp_path / "plot.svg", **options)
     return [node.text for node in etree.parse(tmp_path / "plot.svg").iter("{*}text") if node.text]
 
 
@@ -68,20 +79,48 @@ def rows(axes):
 def boxes(axes, y):
     """The left and right edges of the bars in a row."""
     corners = [path.vertices for bars in axes.collections for path in bars.get_paths()]
-    return sorted((own[:, 0].min(), own[:, 0].max()) for own in corners if own[:, 1].min() < y < own[:, 1].max())
+    return sorted(
+        (own[:, 0].min(), own[:, 0].max())
+        for own in corners
+        if own[:, 1].min() < y < own[:, 1].max()
+    )
 
 
-@pytest.mark.parametrize("kind", plots.KINDS)
+@pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_fits_its_page(lengths, kind):
-    assert figure(kind, lengths, **({"base": itttrace.load(lengths)._trace} if kind == "compare" else {})).axes
+    options = {"base": itttrace.load(lengths)} if kind == "compare" else {}
+    assert figure(kind, lengths, **options).axes
 
 
-@pytest.mark.parametrize(("name", "magic"), [("a.png", b"\x89PNG"), ("a.SVG", b"<?xml"), ("a.pdf", b"%PDF")])
+def test_a_figure_keeps_its_look_when_the_user_saves_it(googlenet, tmp_path):
+    drawn = itttrace.load(googlenet).plot("types", top=3)
+    with matplotlib.rc_context({"text.usetex": True, "svg.fonttype": "path"}):
+        drawn.savefig(tmp_path / "a.svg")
+    assert ">Convolution<" in (tmp_path / "a.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "says"),
+    [
+        ("pie", {}, "there is no plot 'pie': choose from timeline"),
+        ("types", {"index": 1}, "has no option 'index': it takes model, top"),
+        ("layers", {"top": -1}, "0 or more"),
+    ],
+)
+def test_a_wrong_kind_or_option_is_an_error(googlenet, kind, options, says):
+    with pytest.raises(itttrace.Error, match=says):
+        itttrace.load(googlenet).plot(kind, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "magic"), [("a.png", b"\x89PNG"), ("a.SVG", b"<?xml"), ("a.pdf", b"%PDF")]
+)
 def test_the_extension_picks_the_format(hostile, tmp_path, name, magic):
     (tmp_path / "matplotlibrc").write_text("text.usetex: True\n")
     done = cli("plot", hostile, "--kind", "layers", "-o", name, cwd=tmp_path)
     assert (tmp_path / name).read_bytes().startswith(magic)
-    assert not done.stdout and not done.stderr
+    assert not done.stdout
+    assert not done.stderr
 
 
 def test_the_timeline_has_each_inference_where_it_ran(googlenet):
@@ -91,14 +130,19 @@ def test_the_timeline_has_each_inference_where_it_ran(googlenet):
 
 def test_the_default_plot_is_the_timeline_in_the_colours_of_the_stages(googlenet, tmp_path):
     cli("plot", googlenet, "-o", tmp_path / "a.png")
-    colours = np.unique((imread(tmp_path / "a.png")[..., :3] * 255).round().astype(int) @ (1 << 16, 1 << 8, 1))
-    assert {f"#{colour:06x}" for colour in colours} >= set(map(stage_colour, ("compile", "first_infer", "infer")))
+    colours = np.unique(
+        (imread(tmp_path / "a.png")[..., :3] * 255).round().astype(int) @ (1 << 16, 1 << 8, 1)
+    )
+    assert {f"#{colour:06x}" for colour in colours} >= set(
+        map(stage_colour, ("compile", "first_infer", "infer"))
+    )
 
 
 def test_each_of_64_threads_has_a_row_whose_name_can_be_read(hostile):
     labels = figure("timeline", hostile).axes[0].get_yticklabels()
     edges = np.array([label.get_window_extent().intervaly for label in labels])
-    assert len(labels) >= 65 and (edges[1:, 1] <= edges[:-1, 0]).all()
+    assert len(labels) >= 65
+    assert (edges[1:, 1] <= edges[:-1, 0]).all()
 
 
 def test_an_inference_has_its_layers_at_their_measured_times(googlenet):
@@ -108,7 +152,8 @@ def test_an_inference_has_its_layers_at_their_measured_times(googlenet):
     span = spans[spans["name"] == "conv2/3x3"].iloc[0]
     axes = figure("inference", googlenet, index=3, top=200).axes[0]
     ((left, right),) = boxes(axes, rows(axes).index("conv2/3x3"))
-    assert left == span["start_ns"] - start and right - left == pytest.approx(span["duration_ns"], abs=duration / 500)
+    assert left == span["start_ns"] - start
+    assert right - left == pytest.approx(span["duration_ns"], abs=duration / 500)
     assert len(boxes(axes, 0)) == len(result.table("layers"))
 
 
@@ -117,7 +162,9 @@ def test_bars_have_the_figures_of_the_table_and_the_colours_of_the_types(googlen
     table = itttrace.load(googlenet).table("layers", by="type" if kind == "types" else None).head(5)
     bars = figure(kind, googlenet, top=5).axes[0].patches[:5]
     assert [bar.get_width() for bar in bars] == list(table[time])
-    colours = ["#" + bytes(round(255 * part) for part in bar.get_facecolor()[:3]).hex() for bar in bars]
+    colours = [
+        "#" + bytes(round(255 * part) for part in bar.get_facecolor()[:3]).hex() for bar in bars
+    ]
     assert colours == list(map(type_colour, table["type"]))
 
 
@@ -130,16 +177,19 @@ def test_latency_and_scaling_tell_the_shapes_apart(lengths, tmp_path):
 
 
 def test_power_and_memory_lie_under_the_stages(lengths):
-    (stages, power), (_, memory) = figure("power", lengths).axes, figure("memory", lengths).axes
-    assert rows(stages) == ["compile", "first_infer", "infer"] and stages.get_xlim() == power.get_xlim()
-    assert np.median(power.lines[0].get_ydata()) == pytest.approx(20, rel=0.25)
-    assert (
-        memory.lines[0].get_ydata().max()
-        == itttrace.load(lengths).table("counters", name="memory.resident").value.max()
-    )
+    stages, power = figure("power", lengths).axes
+    _, memory = figure("memory", lengths).axes
+    assert rows(stages) == ["compile", "first_infer", "infer"]
+    assert stages.get_xlim() == power.get_xlim()
+    result = itttrace.load(lengths)
+    time_ns, watts = power.lines[0].get_data()
+    joules = result.table("energy").set_index("stage")["joules"]["total"]
+    assert np.nansum(watts[1:] * np.diff(time_ns)) / 1e9 == pytest.approx(joules)
+    resident = result.table("counters", name="memory.resident")["value"]
+    assert memory.lines[0].get_ydata().max() == resident.max()
 
 
-def test_the_roofline_has_the_ceilings_of_the_traced_machine_or_says_how_to_get_them(googlenet, tmp_path):
+def test_the_roofline_has_the_machines_ceilings_or_says_how_to_get_them(googlenet, tmp_path):
     trace = itttrace.load(googlenet)._trace
     trace.run.calibration = {}
     assert any("doctor --calibrate" in text for text in words("roofline", trace, tmp_path))
@@ -152,7 +202,7 @@ def test_the_roofline_has_the_ceilings_of_the_traced_machine_or_says_how_to_get_
 def test_compare_names_the_layer_that_became_slower(tmp_path):
     for name, flags in (("base", ()), ("new", ("--slow", 4, "--factor", 15))):
         cli("run", "-q", "-o", tmp_path / name, PROGRAMS / "conv_chain.py", "--runs", 30, *flags)
-    layers = figure("compare", tmp_path / "new", base=itttrace.load(tmp_path / "base")._trace).axes[-1]
+    layers = figure("compare", tmp_path / "new", base=itttrace.load(tmp_path / "base")).axes[-1]
     assert rows(layers)[0] == "conv4"
     cli("plot", tmp_path / "new", "--base", tmp_path / "base", "-o", tmp_path / "a.svg")
     assert ">conv4<" in (tmp_path / "a.svg").read_text()
@@ -161,29 +211,36 @@ def test_compare_names_the_layer_that_became_slower(tmp_path):
 @pytest.mark.parametrize("kind", ["inference", "layers"])
 def test_names_stay_text(hostile, tmp_path, kind):
     drawn = words(kind, hostile, tmp_path)
-    assert {"</script>=1+1;[red]", "$x^$ \\frac", "\\x1b[31mred\\nline", "卷积层/注意力"} <= {*drawn}
-    assert any(text.startswith("_long/") and text.endswith("/last") and len(text) < 50 for text in drawn)
+    assert {"</script>=1+1;[red]", "$x^$ \\frac", "\\x1b[31mred\\nline", "卷积层/注意力"} <= {
+        *drawn
+    }
+    assert any(
+        text.startswith("_long/") and text.endswith("/last") and len(text) < 50 for text in drawn
+    )
     figure(kind, hostile)
 
 
 def test_a_letter_that_no_font_has_is_spelled_out(monkeypatch):
     monkeypatch.setattr(style, "CJK_FONTS", ())
     with style.applied("png"):
-        assert style.text("层µ") == "\\u5c42µ"
+        assert lettering.text("层µ") == "\\u5c42µ"
 
 
 def test_long_names_keep_what_tells_them_apart():
     parts = [f"layers.{number}.mlp.{role}_proj" for number in (3, 17) for role in ("up", "down")]
-    drawn = style.texts([f"__module.model.{part}/ov_ext::linear/MatMul" for part in parts])
+    drawn = lettering.texts([f"__module.model.{part}/ov_ext::linear/MatMul" for part in parts])
     assert all(part in name and len(name) <= 44 for part, name in zip(parts, drawn, strict=True))
 
 
 def test_counters_are_never_drawn_as_if_they_had_start_times(tmp_path):
     (tmp_path / "counters.csv").write_text(COUNTERS)
     assert any(
-        "Start times were not measured" in text for text in words("inference", tmp_path / "counters.csv", tmp_path)
+        "Start times were not measured" in text
+        for text in words("inference", tmp_path / "counters.csv", tmp_path)
     )
-    assert "no tasks with start times" in refusal("plot", tmp_path / "counters.csv", "-o", tmp_path / "a.png")
+    assert "no tasks with start times" in refusal(
+        "plot", tmp_path / "counters.csv", "-o", tmp_path / "a.png"
+    )
 
 
 def test_a_vtune_result_has_a_timeline_of_its_tasks(tmp_path):
@@ -192,10 +249,10 @@ def test_a_vtune_result_has_a_timeline_of_its_tasks(tmp_path):
     }
 
 
-@pytest.mark.parametrize("kind", [kind for kind in plots.KINDS if kind != "compare"])
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "compare"])
 def test_an_input_without_the_data_says_so(tmp_path, kind):
     with pytest.raises(Unavailable, match=r"^[^\n]+$"):
-        plots.write(kind, itttrace.load(shared("vtune/results/2025-hotspots"))._trace, tmp_path / "a.png")
+        itttrace.load(shared("vtune/results/2025-hotspots")).plot(kind, path=tmp_path / "a.png")
     assert not list(tmp_path.iterdir())
 
 
@@ -227,17 +284,21 @@ def test_a_failed_write_keeps_the_earlier_file(googlenet, tmp_path, name):
 def test_merged_bars_keep_the_time_that_they_cover():
     random = np.random.default_rng(0)
     edges = np.sort(random.choice(COLUMNS * 100, 20_000, replace=False))
-    bars, busy = Bars((0, COLUMNS * 100)), np.zeros(COLUMNS * 100)
+    bars = Bars(Window(0, COLUMNS * 100))
+    busy = np.zeros(COLUMNS * 100)
     for part in np.split(edges.reshape(-1, 2), [100, 3000]):
         bars.add(*part.T)
     for start, end in edges.reshape(-1, 2):
         busy[start:end] = 1
-    assert not len(bars.start) and bars.fill == pytest.approx(busy.reshape(COLUMNS, -1).mean(axis=1))
+    assert not len(bars.start)
+    assert bars.fill == pytest.approx(busy.reshape(COLUMNS, -1).mean(axis=1))
 
 
 def test_a_million_spans_make_a_small_file(tmp_path):
     start = np.arange(1_000_000) * 1000
-    source = SpanTable(np.ones_like(start), np.ones_like(start), np.zeros_like(start), start, start + 500)
+    source = SpanTable(
+        np.ones_like(start), np.ones_like(start), np.zeros_like(start), start, start + 500
+    )
     trace = Trace(Run(tmp_path, "Chrome trace", duration_ns=10**9), [Label("app", "step")], source)
     assert any("merged" in text for text in words("timeline", trace, tmp_path))
     assert (tmp_path / "plot.svg").stat().st_size < 100_000

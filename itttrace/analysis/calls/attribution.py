@@ -34,7 +34,7 @@ class Attribution:
     new_shape                         the first completed call of its model with its shape
     generation                        see Generations
     submit_tid, submit_ns, submit_end_ns      of the program's call, which may only have started it
-    run_start_ns, run_ns, callback_ns         nullable
+    run_start_ns, run_ns, queue_ns, callback_ns       nullable
     out_of_step                       after a pause, its run may be that of a neighbouring call
     """
 
@@ -155,6 +155,8 @@ def _classified(trace: Trace, calls: pd.DataFrame, models: dict[str, Model]) -> 
         out_of_step=pauses.out_of_step(calls, models, trace.paused),
     )
     calls["shape"] = call_shapes(trace.facts, calls)
+    waited_ns = calls["run_start_ns"] - calls["submit_ns"]
+    calls["queue_ns"] = waited_ns.where((calls["mode"] == "async") & ~calls["out_of_step"])
 
     shaped = calls.loc[measures.is_completed(calls) & (calls["shape"] != ""), ["model", "shape"]]
     calls["new_shape"] = calls.index.isin(shaped.drop_duplicates().index)

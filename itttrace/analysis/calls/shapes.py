@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import pandas as pd
 
 from itttrace.graph.shapes import spell_all
@@ -11,6 +13,11 @@ from itttrace.trace.facts import Facts, Shapes, Site
 def known_shapes(facts: Facts) -> dict[str, Shapes]:
     """What each value of a `shape` column stands for."""
     return {spell_all(site.shapes): site.shapes for site in facts.sites.values() if site.shapes}
+
+
+def elements(shapes: Shapes) -> int:
+    """The size of a call's inputs together."""
+    return sum(map(math.prod, shapes.values()))
 
 
 def call_shapes(facts: Facts, calls: pd.DataFrame) -> pd.Series[str]:

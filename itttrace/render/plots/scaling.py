@@ -2,94 +2,98 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from itertools import cycle
-from math import prod
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from itttrace.errors import Unavailable
-from itttrace.old_analysis.scaling import scaling
-from itttrace.old_analysis.selection import chosen_models
-from itttrace.old_analysis.shapes import input_shapes
-from itttrace.render.plots import scales, style
-from itttrace.trace import Trace
+from itttrace.render.plots import labels, lettering, scales, style
+from itttrace.trace.spans import Floats
+from itttrace.views.plots.scaling import ScalingPlot
 
-PANELS = (  # column, title, units
-    ("p50_ns", "Median latency", scales.TIME),
-    ("operations", "Operations for one inference", scales.COUNT),
-    ("gflops_per_s", "Rate, GFLOP/s", scales.PLAIN),
-    ("min_memory_bytes", "Least memory for activations", scales.BYTES),
+MANY_SIZES = 40  # get smaller markers
+LEAST_TICK_GAP = 0.06  # of the axis, for each size to be named by its shape
+
+
+class Panel(NamedTuple):
+    column: str
+    title: str
+    units: scales.Scales
+    grows: bool = True  # with the input
+
+
+PANELS = (
+    Panel("p50_ns", "Median latency", scales.TIME),
+    Panel("operations", "Operations for one inference", scales.COUNT),
+    Panel("gflops_per_s", "Rate, GFLOP/s", scales.PLAIN, grows=False),
+    Panel("min_memory_bytes", "Least memory for activations", scales.BYTES),
 )
 
 
-def draw(trace: Trace, model: str | None = None) -> Figure:
-    table = scaling(trace)
-    notes = list(table.attrs["notes"])
-    table = table[table["input_elements"].fillna(0) > 0]
-    if model is not None:
-        table = table[table["network"].isin(table["network"][table["model"].isin(chosen_models(trace, model))])]
-    table = table[table.groupby("network")["input_elements"].transform("nunique") > 1]
-    if table.empty:
-        raise Unavailable(
-            "no scaling to draw: no model was recorded with two input sizes; "
-            "try `itttrace profile MODEL --shape A --shape B`"
-        )
-    table = table.assign(operations=table["flops"] + table["iops"])
-    panels = [panel for panel in PANELS if table[panel[0]].notna().any()]
-    networks = table["network"].unique()
-    if len(networks) > len(style.SERIES):
-        notes.append(f"The first {len(style.SERIES)} of {len(networks)} models; --of picks another.")
-    notes.append("The first call with each shape is left out, unless it is the only one. Shading reaches to p99.")
-    title = f"{style.text(networks[0], 36)}: scaling" if len(networks) == 1 else "Scaling"
-    down, across = (2, 2) if len(panels) == 4 else (1, len(panels))
-    figure = style.page(trace, f"{title} with the size of the input", 1 + 2.5 * down, notes)
-    grid = figure.subplots(down, across, sharex=True, squeeze=False)
-    sizes = table["input_elements"].to_numpy(float)
-    log = _spaced(np.log(sizes)) > _spaced(sizes) and sizes.max() > 8 * sizes.min()
-    for axes, (column, heading, unit) in zip(grid.flat, panels, strict=True):
-        for network, colour, marker in zip(networks, style.SERIES, cycle("os^D"), strict=False):
-            own = table[table["network"] == network]
-            x, y, p99 = (own[name].to_numpy(float, na_value=np.nan) for name in ("input_elements", column, "p99_ns"))
-            axes.plot(x, y, color=colour, marker=marker, ms=5 if len(own) < 40 else 2, lw=1.4)
-            if column == "p50_ns":
-                axes.fill_between(x, y, p99, color=colour, alpha=0.12, lw=0)
-        axes.set(title=heading, xscale="log" if log else "linear")
-        axes.grid()
-        # On a log scale alone, growth in proportion would look explosive.
-        if log and column != "gflops_per_s" and table[column].min() > 0:
-            axes.set_yscale("log")
-            scales.logarithmic(axes.yaxis, unit)
-        else:
-            axes.set_ylim(0, axes.get_ylim()[1] * 1.03)
-            scales.linear(axes.yaxis, unit, 5)
-    if len(networks) > 1:
-        style.legend(grid[0, -1], dict(zip((style.text(n, 24) for n in networks), style.SERIES, strict=False)))
+def draw(plot: ScalingPlot) -> Figure:
+    panels = [panel for panel in PANELS if plot.rows[panel.column].notna().any()]
+    down = 2 if len(panels) == len(PANELS) else 1
+    figure = style.page(_title(plot), plot.caption, 1 + 2.5 * down)
+    grid = figure.subplots(down, len(panels) // down, sharex=True, squeeze=False)
+
+    sizes = _values(plot.rows, "input_elements")
+    is_wide = sizes.max() > 8 * sizes.min()
+    is_log = is_wide and _smallest_gap(np.log(sizes)) > _smallest_gap(sizes)
+    for axes, panel in zip(grid.flat, panels, strict=True):
+        _draw_panel(axes, panel, plot, is_log)
+    if len(plot.networks) > 1:
+        names = [lettering.text(network, 24) for network in plot.networks]
+        labels.legend(grid[0, -1], dict(zip(names, style.SERIES, strict=False)))
     for axes in grid[-1]:
-        if len(networks) == 1 and len(sizes) == len(set(sizes)) and _spaced(np.log(sizes) if log else sizes) > 0.06:
-            axes.set_xticks(sizes, list(brief_shapes(trace, list(table["shape"])).values()), rotation=30, ha="right")
-            axes.set_xticks([], minor=True)
-            axes.set_xlabel("Input shape, by its number of elements")
-        else:
-            (scales.logarithmic if log else scales.linear)(axes.xaxis, scales.COUNT)
-            axes.set_xlabel("Elements in the inputs")
+        _name_sizes(axes, sizes, plot.shape_names, is_log)
     return figure
 
 
-def _spaced(places: np.ndarray) -> float:
-    """The smallest gap, as a share of the whole range."""
+def _title(plot: ScalingPlot) -> str:
+    if len(plot.networks) > 1:
+        return "Scaling with the size of the input"
+    return f"{lettering.subject(plot.networks)}: scaling with the size of the input"
+
+
+def _draw_panel(axes: Axes, panel: Panel, plot: ScalingPlot, is_log: bool) -> None:
+    for network, colour, marker in zip(plot.networks, style.SERIES, cycle("os^D"), strict=False):
+        own = plot.rows[plot.rows["network"] == network]
+        x = _values(own, "input_elements")
+        y = _values(own, panel.column)
+        axes.plot(x, y, color=colour, marker=marker, ms=5 if len(own) < MANY_SIZES else 2, lw=1.4)
+        if panel.column == "p50_ns":
+            axes.fill_between(x, y, _values(own, "p99_ns"), color=colour, alpha=0.12, lw=0)
+    axes.set(title=panel.title, xscale="log" if is_log else "linear")
+    axes.grid()
+    # With only x on a log scale, growth in proportion would look explosive.
+    if is_log and panel.grows and plot.rows[panel.column].min() > 0:
+        axes.set_yscale("log")
+        scales.logarithmic(axes.yaxis, panel.units)
+    else:
+        scales.from_zero(axes, panel.units, ticks=5, headroom=1.03)
+
+
+def _name_sizes(axes: Axes, sizes: Floats, shapes: list[str], is_log: bool) -> None:
+    places = np.log(sizes) if is_log else sizes
+    if shapes and _smallest_gap(places) > LEAST_TICK_GAP:
+        axes.set_xticks(sizes, lettering.distinct(shapes), rotation=30, ha="right")
+        axes.set_xticks([], minor=True)
+        axes.set_xlabel("Input shape, by its number of elements")
+        return
+    if is_log:
+        scales.logarithmic(axes.xaxis, scales.COUNT)
+    else:
+        scales.linear(axes.xaxis, scales.COUNT)
+    axes.set_xlabel("Elements in the inputs")
+
+
+def _values(rows: pd.DataFrame, column: str) -> Floats:
+    return rows[column].to_numpy(np.float64, na_value=np.nan)
+
+
+def _smallest_gap(places: Floats) -> float:
+    """As a share of the whole range."""
     return float(np.diff(np.unique(places)).min() / np.ptp(places))
-
-
-def brief_shapes(trace: Trace, shapes: Sequence[str]) -> dict[str, str]:
-    """For each value of `shape`, smallest first, only the dimensions that tell it from the others."""
-    known = input_shapes(trace)
-    varying = [name for name in known[shapes[0]] if len({known[shape].get(name) for shape in shapes}) > 1]
-    brief = {
-        shape: " ".join(dict.fromkeys("×".join(map(str, known[shape].get(name, ()))) for name in varying))
-        for shape in sorted(shapes, key=lambda shape: sum(map(prod, known[shape].values())))
-    }
-    if len({style.text(words, 26) for words in brief.values()}) < len(brief):
-        return {shape: f"{style.text(words, 22)} ({n})" for n, (shape, words) in enumerate(brief.items(), 1)}
-    return {shape: style.text(words, 26) for shape, words in brief.items()}

@@ -2,215 +2,205 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 from itttrace import units, vocabulary
 from itttrace.errors import Unavailable
-from itttrace.old_analysis.attribution import attribution
-from itttrace.old_analysis.budget import main_thread
-from itttrace.old_analysis.nesting import nested
-from itttrace.old_analysis.outline import OWN
-from itttrace.old_analysis.selection import by_model
-from itttrace.old_analysis.stages import STAGES, stage_spans
 from itttrace.render.palette import stage_colour
-from itttrace.render.plots import scales, style
-from itttrace.render.plots.bars import COLUMNS, MERGED, Bars, Window, draw_lane, window
-from itttrace.trace import Trace
-from itttrace.trace.spans import Kind, Mask
+from itttrace.render.plots import labels, scales, style
+from itttrace.render.plots.bars import COLUMNS, MERGED, Bars, draw_lane, is_merged
+from itttrace.render.plots.lettering import text
+from itttrace.trace.intervals import Window
+from itttrace.trace.spans import Ints, Thread
+from itttrace.views.plots.tasks import OTHER_FAMILY
+from itttrace.views.plots.timeline import OWN_WORK, START_UP, WAITING, TimelinePlot
 
 MOST_THREADS = 72
-DEPTHS = 3  # of nested tasks
-BETWEEN = {"start-up": "#d9d9d9", "waiting": "#a9b7c2", "itttrace": "#555555"}
-# Paul Tol's light scheme: paler than the stages. The last is for all other tasks.
+MOST_CAPTIONS = 20  # for each colour in a lane
+LETTERS_ACROSS = 125
+STAGE_DEPTH = -1  # a thread's stages lie above its tasks
+BETWEEN_STAGES = {START_UP: "#d9d9d9", WAITING: "#a9b7c2", OWN_WORK: "#555555"}
+# For each family of tasks. Paul Tol's light scheme: paler than the stages.
 TASK_COLOURS = ("#44bb99", "#eedd88", "#99ddff", "#ffaabb", "#aaaa00", "#ee8866", "#c4bba8")
 
-Thread = tuple[int, int]
-Legend = dict[str, str | Artist]
+
+class Caption(NamedTuple):
+    start_ns: int
+    end_ns: int
+    colour: str
+    words: str
 
 
 @dataclass
 class Lane:
     bars: dict[str, Bars] = field(default_factory=dict)  # by colour
-    captions: list[tuple[int, int, str, str]] = field(default_factory=list)  # start, end, colour, words
+    captions: list[Caption] = field(default_factory=list)
 
-    def add(self, within: Window, colour: str, start: np.ndarray, end: np.ndarray) -> None:
-        self.bars.setdefault(colour, Bars(within)).add(start, end)
+    def add(self, window: Window, colour: str, start: ArrayLike, end: ArrayLike) -> None:
+        self.bars.setdefault(colour, Bars(window)).add(start, end)
+
+    def busy_ns(self) -> int:
+        return sum(bars.total_ns for bars in self.bars.values())
 
 
-Lanes = dict[Thread, dict[int, Lane]]  # a thread's lanes: -1 for its stages, and its tasks by depth
+Lanes = dict[Thread, dict[int, Lane]]  # each thread's, by depth
 
 
-def draw(trace: Trace, model: str | None = None, start_ns: int | None = None, end_ns: int | None = None) -> Figure:
-    if not trace.labels:
-        raise Unavailable(f"no timeline: this {trace.run.source} holds no tasks with start times{_instead(trace)}")
-    within = window(trace, start_ns, end_ns)
+class Row(NamedTuple):
+    thread: Thread
+    depth: int
+    lane: Lane
+    name: str
+
+
+def draw(plot: TimelinePlot) -> Figure:
+    window = plot.axis.window
     lanes: Lanes = defaultdict(lambda: defaultdict(Lane))
-    stages = by_model(trace, stage_spans(trace), model)
-    entries = _stages(trace, stages, within, lanes)
-    entries |= _tasks(trace, _task_labels(trace, len(stages) > 0), within, lanes)
+    entries = _add_stages(plot, lanes) | _add_tasks(plot, lanes)
     if not lanes:
-        raise Unavailable(f"no timeline: no task lies between {' and '.join(map(units.duration, within))}")
-    threads = _threads(trace, lanes)
-    shown = [(thread, depth, lanes[thread][depth]) for thread in threads for depth in sorted(lanes[thread])]
-    notes = [MERGED] * any(bars.fill is not None for _, _, lane in shown for bars in lane.bars.values())
-    if len(threads) < len(lanes):
-        notes.append(f"The {len(threads)} busiest of {len(lanes):,} threads.")
+        edges = f"{units.duration(window.start_ns)} and {units.duration(window.end_ns)}"
+        raise Unavailable(f"no timeline: no task lies between {edges}")
+    rows = _rows(plot, lanes)
+    notes = [MERGED] if any(is_merged(row.lane.bars) for row in rows) else []
+    if len(lanes) > MOST_THREADS:
+        notes.append(f"The {MOST_THREADS} busiest of {len(lanes):,} threads.")
 
-    pitch = float(np.clip(6 / len(shown), 0.13, 0.5))
-    title = "Stages by thread" if len(stages) else "Tasks by thread"
-    figure = style.page(trace, title, 0.85 + 0.18 * (len(entries) // 4) + pitch * len(shown), notes)
+    pitch = float(np.clip(6 / len(rows), 0.13, 0.5))  # inches from one row to the next
+    height = 0.85 + 0.18 * (len(entries) // 4) + pitch * len(rows)
+    title = "Stages by thread" if plot.has_stages else "Tasks by thread"
+    figure = style.page(title, plot.caption, height, notes)
     axes = figure.subplots()
-    for y, (_, _, lane) in enumerate(shown):
-        draw_lane(axes, y, 0.74, lane.bars, to_scale=BETWEEN.values())
-        for caption in lane.captions if pitch > 0.2 else ():
-            _caption(axes, y, within, *caption)
-    names = [
-        _name(trace, thread, threads) if depth == min(lanes[thread]) else "↳ tasks" if depth == 0 else "↳ nested"
-        for thread, depth, _ in shown
-    ]
-    style.rows(axes, names, 9 if pitch > 0.17 else 7)
-    entries |= _mishaps(axes, stages, {thread: y for y, (thread, depth, _) in enumerate(shown) if depth < 0})
-    entries |= time_axis(axes, trace, within)
-    style.legend(axes, entries, above=True)
+    for y, row in enumerate(rows):
+        draw_lane(axes, y, 0.74, row.lane.bars, to_scale=BETWEEN_STAGES.values())
+        if pitch > 0.2:
+            for caption in row.lane.captions:
+                _write_caption(axes, y, window, caption)
+    labels.rows(axes, [row.name for row in rows], size=9 if pitch > 0.17 else 7)
+    entries |= _mark_mishaps(axes, plot, rows)
+    entries |= scales.run_time(axes, plot.axis)
+    labels.legend_above(axes, entries)
     return figure
 
 
-def time_axis(axes: Axes, trace: Trace, within: Window) -> Legend:
-    """The time of the run, hatched where nothing was recorded."""
-    gaps = [(start, end) for start, end in trace.paused if end > within[0] and start < within[1]]
-    hatched = [axes.axvspan(*gap, facecolor="none", edgecolor="#bbbbbb", hatch="///", lw=0) for gap in gaps[:COLUMNS]]
-    axes.set(xlim=within, xlabel="Time since the start of the run")
-    scales.linear(axes.xaxis, scales.TIME)
-    return {"not recorded": hatched[0]} if hatched else {}
+def _stage_colour(stage: str) -> str:
+    return BETWEEN_STAGES.get(stage) or stage_colour(stage)
 
 
-def _stages(trace: Trace, stages: pd.DataFrame, within: Window, lanes: Lanes) -> Legend:
-    others = attribution(trace).others
-    between = others.assign(stage=others["action"].astype(object).map({"wait": "waiting", OWN[0]: "itttrace"}))
-    ends = trace.facts.imports_end_ns.items()
-    launched = [(pid, pid, 0, end, "start-up") for pid, end in ends if pid == trace.run.pid]
-    columns = ["pid", "tid", "start", "end", "stage"]
-    parts = (
-        stages.assign(start=stages["start_ns"], end=stages["start_ns"] + stages["duration_ns"])[[*columns, "model"]],
-        between.dropna(subset="stage")[columns].assign(model=""),
-        pd.DataFrame(launched, columns=columns).assign(model=""),
-    )
-    spans = pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
-    spans = spans[(spans["end"] >= within[0]) & (spans["start"] < within[1])]
-    colours = {stage: stage_colour(stage) for stage in STAGES} | BETWEEN
-    counts: Counter[str] = Counter()
-    for (pid, tid, stage), own in spans.groupby(["pid", "tid", "stage"]):
-        lane, colour = lanes[int(str(pid)), int(str(tid))][-1], colours[str(stage)]
-        lane.add(within, colour, own["start"].to_numpy(), own["end"].to_numpy())
-        counts[str(stage)] += len(own)
-        wide = own[_wide(own["start"].to_numpy(), own["end"].to_numpy(), within)]
-        for start, end, model in wide[["start", "end", "model"]][:20].itertuples(index=False):
-            lane.captions.append((start, end, colour, f"{stage} {model}".strip()))
-    totals = (spans["end"].clip(*within) - spans["start"].clip(*within)).groupby(spans["stage"]).sum()
-    return {
-        f"{stage}{f' ×{counts[stage]:,}' * (counts[stage] > 1 and stage in STAGES)}, {units.duration(totals[stage])}": c
-        for stage, c in colours.items()
-        if stage in counts
-    }
+def _add_stages(plot: TimelinePlot, lanes: Lanes) -> labels.Legend:
+    window = plot.axis.window
+    for _, own in plot.spans.groupby(["pid", "tid", "stage"]):
+        pid, tid, stage = own[["pid", "tid", "stage"]].iloc[0]
+        lane = lanes[int(pid), int(tid)][STAGE_DEPTH]
+        colour = _stage_colour(stage)
+        lane.add(window, colour, own["start_ns"], own["end_ns"])
+        wide = own.iloc[_wide(window, own["start_ns"], own["end_ns"])]
+        for start, end, model in wide[["start_ns", "end_ns", "model"]].itertuples(index=False):
+            lane.captions.append(Caption(start, end, colour, f"{stage} {model}".strip()))
 
-
-def _task_labels(trace: Trace, staged: bool) -> Mask:
-    """The program's own tasks; where there are no stages to show, those of its libraries too."""
-    return trace.select(
-        lambda label: (
-            label.domain != vocabulary.PROBE_DOMAIN
-            and label.kind not in (Kind.FRAME, Kind.MARKER)
-            and not (staged and vocabulary.is_runtime(label.domain))
-        )
-    )
-
-
-def _tasks(trace: Trace, wanted: Mask, within: Window, lanes: Lanes) -> Legend:
-    if not wanted.any():
-        return {}
-    time = np.zeros(len(wanted))
-    for spans in trace.spans(wanted):
-        time += np.bincount(spans.label, spans.end.clip(*within) - spans.start.clip(*within), len(wanted))
-    names = pd.Series([label.name for label in trace.labels], dtype=object)
-    families = names
-    if names[time > 0].nunique() >= len(TASK_COLOURS):  # "frame 1", "frame 2", ... are one task to the reader
-        stems = names.str.replace(r"\d+", "#", regex=True)
-        families = stems.where(names.groupby(stems).transform("nunique") > 1, names)
-    top = pd.Series(time)[time > 0].groupby(families).sum().nlargest(len(TASK_COLOURS) - 1).index
-    codes = top.get_indexer(pd.Index(families)) % len(TASK_COLOURS)
-    used: set[int] = set()
-    for spans, nesting in nested(trace, wanted):
-        seen = (spans.end >= within[0]) & (spans.start < within[1]) & (nesting.depth < DEPTHS)
-        kinds = np.where(seen, nesting.depth * len(TASK_COLOURS) + codes[spans.label] + 1, 0)
-        for kind in np.flatnonzero(np.bincount(kinds)[1:]).tolist():
-            (depth, code), own = divmod(kind, len(TASK_COLOURS)), spans[kinds == kind + 1]
-            lane, wide = lanes[spans.pid, spans.tid][depth], own[_wide(own.start, own.end, within)][:20]
-            lane.add(within, TASK_COLOURS[code], own.start, own.end)
-            for start, end, label in zip(wide.start, wide.end, wide.label, strict=True):
-                lane.captions.append((start, end, TASK_COLOURS[code], names[label]))
-            used.add(code)
-    return {
-        style.text(top[code], 30) if code < len(top) else "other tasks": TASK_COLOURS[code] for code in sorted(used)
-    }
-
-
-def _wide(start: np.ndarray, end: np.ndarray, within: Window) -> Mask:
-    wide: Mask = end.clip(*within) - start.clip(*within) > (within[1] - within[0]) / 20
-    return wide
-
-
-def _caption(axes: Axes, y: int, within: Window, start: int, end: int, colour: str, words: str) -> None:
-    left, right = max(start, within[0]), min(end, within[1])
-    room = int(125 * (right - left) / (within[1] - within[0]))  # letters
-    if fitting := next((option for option in _wordings(words, room) if len(option) <= room), None):
-        axes.text((left + right) / 2, y, fitting, ha="center", va="center", size=8, color=style.ink_on(colour))
-
-
-def _wordings(words: str, room: int) -> Iterator[str]:
-    yield style.text(words, max(room, 24))
-    if (stage := words.partition(" ")[0]) in STAGES:
-        yield stage
-
-
-def _threads(trace: Trace, lanes: Lanes) -> list[Thread]:
-    """The main thread first."""
-    main = main_thread(trace)
-
-    def busy_ns(thread: Thread) -> int:
-        return max(sum(bars.total_ns for bars in lane.bars.values()) for lane in lanes[thread].values())
-
-    busiest = sorted(lanes, key=lambda thread: (thread != main, -busy_ns(thread)))[:MOST_THREADS]
-    return sorted(busiest, key=lambda thread: (thread[0] != main[0], thread[0], thread != main, thread[1]))
-
-
-def _name(trace: Trace, thread: Thread, threads: list[Thread]) -> str:
-    pid, tid = thread
-    name = style.text("main" if pid == tid else trace.threads.get(thread) or "thread", 24)
-    number = f"{pid}/{tid}" if threads[0][0] != threads[-1][0] and pid != tid else str(tid)
-    return name if tid < 0 or number in name else f"{name} {number}"
-
-
-def _mishaps(axes: Axes, stages: pd.DataFrame, rows: dict[Thread, int]) -> Legend:
-    entries: Legend = {}
-    for flag, words, marker in (("failed", "failed", "X"), ("truncated", "never ended", ">")):
-        own = stages[stages[flag]]
-        own = own[:: len(own) // (4 * COLUMNS) + 1]
-        y = [rows.get(thread, np.nan) for thread in zip(own["pid"], own["tid"], strict=True)]
-        if y:
-            x = own["start_ns"] + own["duration_ns"]
-            entries[words] = axes.plot(x, y, marker, color=style.INK, mec="white", ms=8, zorder=4)[0]
+    entries: labels.Legend = {}
+    for total in plot.totals:
+        name = total.stage
+        if total.count > 1 and total.stage not in BETWEEN_STAGES:
+            name += f" ×{total.count:,}"
+        entries[f"{name}, {units.duration(total.total_ns)}"] = _stage_colour(total.stage)
     return entries
 
 
-def _instead(trace: Trace) -> str:
-    if any(model.counters for model in trace.facts.models.values()):
-        return "; --kind layers or inference shows its layers"
-    return "; `itttrace report` shows what it has"
+def _add_tasks(plot: TimelinePlot, lanes: Lanes) -> labels.Legend:
+    window = plot.axis.window
+    used = set()
+    for chunk in plot.tasks.chunks():
+        spans = chunk.spans
+        lane = lanes[spans.thread][chunk.depth]
+        colour = TASK_COLOURS[chunk.family]
+        lane.add(window, colour, spans.start, spans.end)
+        wide = spans[_wide(window, spans.start, spans.end)]
+        for start, end, label in zip(wide.start, wide.end, wide.label, strict=True):
+            lane.captions.append(Caption(start, end, colour, plot.tasks.names[label]))
+        used.add(chunk.family)
+
+    entries: labels.Legend = {}
+    for family in sorted(used):
+        name = "other tasks" if family == OTHER_FAMILY else text(plot.tasks.families[family], 30)
+        entries[name] = TASK_COLOURS[family]
+    return entries
+
+
+def _wide(window: Window, start: ArrayLike, end: ArrayLike) -> Ints:
+    """The first spans with room for a caption."""
+    least_ns = (window.end_ns - window.start_ns) / 20
+    return np.flatnonzero(window.clip(end) - window.clip(start) > least_ns)[:MOST_CAPTIONS]
+
+
+def _write_caption(axes: Axes, y: int, window: Window, caption: Caption) -> None:
+    """All its words if they fit, or else only its stage."""
+    left = max(caption.start_ns, window.start_ns)
+    right = min(caption.end_ns, window.end_ns)
+    room = int(LETTERS_ACROSS * (right - left) / (window.end_ns - window.start_ns))
+    words = text(caption.words, max(room, 24))
+    first_word = caption.words.partition(" ")[0]
+    if len(words) > room and first_word in vocabulary.STAGES:
+        words = first_word
+    if 0 < len(words) <= room:
+        ink = style.ink_on(caption.colour)
+        axes.text((left + right) / 2, y, words, ha="center", va="center", size=8, color=ink)
+
+
+def _rows(plot: TimelinePlot, lanes: Lanes) -> list[Row]:
+    threads = _shown_threads(plot.main_thread, lanes)
+    several_processes = len({pid for pid, _ in threads}) > 1
+    rows = []
+    for thread in threads:
+        depths = sorted(lanes[thread])
+        names = [_thread_name(plot, thread, several_processes)]
+        names += ["↳ tasks" if depth == 0 else "↳ nested" for depth in depths[1:]]
+        for depth, name in zip(depths, names, strict=True):
+            rows.append(Row(thread, depth, lanes[thread][depth], name))
+    return rows
+
+
+def _shown_threads(main: Thread, lanes: Lanes) -> list[Thread]:
+    """The busiest, process by process, with the main thread and its process first."""
+    main_pid, _ = main
+
+    def importance(thread: Thread) -> tuple[bool, int]:
+        return thread != main, -max(lane.busy_ns() for lane in lanes[thread].values())
+
+    def place(thread: Thread) -> tuple[bool, int, bool, int]:
+        pid, tid = thread
+        return pid != main_pid, pid, thread != main, tid
+
+    return sorted(sorted(lanes, key=importance)[:MOST_THREADS], key=place)
+
+
+def _thread_name(plot: TimelinePlot, thread: Thread, with_process: bool) -> str:
+    pid, tid = thread
+    if pid == tid:
+        name = "main"
+        number = str(tid)
+    else:
+        name = text(plot.thread_names.get(thread) or "thread", 24)
+        number = f"{pid}/{tid}" if with_process else str(tid)
+    # A thread that its input knows only by name has been given a negative id.
+    return name if tid < 0 or number in name else f"{name} {number}"
+
+
+def _mark_mishaps(axes: Axes, plot: TimelinePlot, rows: list[Row]) -> labels.Legend:
+    y_of = {row.thread: y for y, row in enumerate(rows) if row.depth == STAGE_DEPTH}
+    entries: labels.Legend = {}
+    for flag, words, marker in (("failed", "failed", "X"), ("truncated", "never ended", ">")):
+        own = plot.mishaps[plot.mishaps[flag]]
+        if own.empty:
+            continue
+        own = own[:: len(own) // (4 * COLUMNS) + 1]
+        y = [y_of.get(thread, np.nan) for thread in zip(own["pid"], own["tid"], strict=True)]
+        (marks,) = axes.plot(own["end_ns"], y, marker, color=style.INK, mec="white", ms=8, zorder=4)
+        entries[words] = marks
+    return entries

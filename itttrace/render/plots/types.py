@@ -2,36 +2,35 @@
 
 from __future__ import annotations
 
-import pandas as pd
 from matplotlib.figure import Figure
 
 from itttrace import units
-from itttrace.render.palette import GREY, type_colour
-from itttrace.render.plots import scales, style
-from itttrace.render.plots.layers import FROM_COUNTERS, of_models, timed_layers, type_name
-from itttrace.trace import Trace
+from itttrace.render.palette import type_colour
+from itttrace.render.plots import labels, lettering, scales, style
+from itttrace.views.plots.types import TypesPlot
+from itttrace.views.shares import Group
 
 
-def draw(trace: Trace, model: str | None = None, top: int = 12) -> Figure:
-    layers = timed_layers(trace, model)
-    types = layers.groupby("type").agg(time=("self_ns", "sum"), share=("share", "sum"), layers=("layer", "size"))
-    types = types.sort_values("time", ascending=False, kind="stable")
-    shown, rest = (types[:top], types[top:]) if len(types) > top + 1 else (types, types[:0])
-    names, colours = list(map(type_name, shown.index)), list(map(type_colour, shown.index))
-    if len(rest):
-        shown = pd.concat([shown, rest.agg(["sum"])])
-        names, colours = [*names, f"{len(rest)} other types"], [*colours, GREY]
-    notes = [FROM_COUNTERS] * bool((layers["source"] == "counters").any())
-    figure = style.page(trace, f"{of_models(layers)}: time by layer type", 0.8 + 0.3 * len(shown), notes)
+def draw(plot: TypesPlot) -> Figure:
+    types = plot.types
+    title = f"{lettering.subject(plot.models)}: time by layer type"
+    figure = style.page(title, plot.caption, 0.8 + 0.3 * len(types))
     axes = figure.subplots()
-    axes.barh(range(len(shown)), shown["time"].to_numpy(float), 0.7, color=colours)
-    style.rows(axes, names)
+    times = [float(group.total_ns) for group in types]
+    axes.barh(range(len(types)), times, 0.7, color=[type_colour(group.name) for group in types])
+    labels.rows(axes, [_name(group) for group in types])
     figures = {
-        "share": list(map(units.percent, shown["share"])),
-        "time": list(map(units.duration, shown["time"])),
-        "layers": [f"{count:,}" for count in shown["layers"]],
+        "share": [units.percent(group.share) for group in types],
+        "time": labels.durations(times),
+        "layers": [f"{group.layers:,}" for group in types],
     }
-    style.beside(axes, figures)
-    axes.set_xlabel("Time over all inferences" if layers["count"].notna().all() else "Time in a mean inference")
+    labels.beside(axes, figures)
+    axes.set_xlabel("Time in a mean inference" if plot.is_mean else "Time over all inferences")
     scales.linear(axes.xaxis, scales.TIME)
     return figure
+
+
+def _name(group: Group) -> str:
+    if group.merged:
+        return f"{group.merged} other types"
+    return lettering.type_name(group.name)

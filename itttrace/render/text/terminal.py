@@ -11,7 +11,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from itttrace.names import printable, shorten
+from itttrace.names import fitted, printable
 from itttrace.render.text.columns import Column, filled_columns
 from itttrace.tables.table import Table
 
@@ -65,12 +65,12 @@ class Terminal:
     def _laid_out(self, columns: list[Column]) -> list[str]:
         widths = _widths(columns, self._console.width)
         grid = rich.table.Table.grid(padding=(0, GAP))
-        fitted = []
+        cells = []
         for column, width in zip(columns, widths, strict=True):
             grid.add_column(justify="right" if column.is_numeric else "left", no_wrap=True)
-            fitted.append([_fitted(text, width) for text in (column.heading, *column.cells)])
+            cells.append([fitted(text, width) for text in (column.heading, *column.cells)])
         # One tall cell for each column: rich lays that out many times faster than a row for each.
-        grid.add_row(*(Text("\n".join(texts)) for texts in fitted))
+        grid.add_row(*(Text("\n".join(texts)) for texts in cells))
         room = self._console.options.update_width(sum(widths) + GAP * len(widths))
         lines = self._console.render_lines(grid, room, pad=False)
         return ["".join(segment.text for segment in line).rstrip() for line in lines]
@@ -90,11 +90,3 @@ def _widths(columns: list[Column], room: int) -> list[int]:
             break
         widths[widest] -= 1
     return widths
-
-
-def _fitted(text: str, width: int) -> str:
-    length = width
-    while cell_len(text) > width:  # a CJK character takes two cells
-        text = shorten(text, length)
-        length -= 1
-    return text

@@ -1,0 +1,154 @@
+"""The layers of one call."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from itttrace import units, vocabulary
+from itttrace.analysis import Analysis
+from itttrace.analysis.calls import measures
+from itttrace.analysis.layers.runs import LayerRuns
+from itttrace.errors import Error
+from itttrace.views.plots import parts
+
+END_TO_END = (
+    "Start times were not measured: these are the mean times of OpenVINO's performance counters, "
+    "laid end to end in the order that it lists them."
+)
+
+
+@dataclass(frozen=True)
+class Call:
+    index: int | None  # None for the mean inference of the counters
+    duration_ns: int
+    runs: pd.DataFrame  # layer, type, duration_ns, self_ns, and start_ns from that of the call
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class NamedLayer:
+    name: str
+    runs: pd.DataFrame
+    total_ns: int
+
+
+@dataclass(frozen=True)
+class InferencePlot:
+    caption: parts.Caption
+    model: str
+    index: int | None
+    duration_ns: int
+    end_ns: int  # of the call or of its last layer
+    innermost: pd.DataFrame  # every run, but of an If or a Loop those in its body
+    longest: list[NamedLayer]  # in the order of their start
+    layer_count: int
+    type_shares: dict[str, float]
+    outside_share: float
+
+
+def inference(
+    analysis: Analysis, model: str | None = None, index: int | None = None, top: int = 20
+) -> InferencePlot:
+    """By default the typical call of the main model, among those whose layers were timed."""
+    timed = set(parts.timed_layers(analysis, model)["model"])
+    label = next(label for label in analysis.busiest_models if label in timed)
+    call = _measured(analysis, label, index) or _from_counters(analysis, label, index)
+
+    runs = call.runs.assign(end_ns=call.runs["start_ns"] + call.runs["duration_ns"])
+    end_ns = max(call.duration_ns, int(runs["end_ns"].max()), 1)
+    return InferencePlot(
+        caption=parts.caption(analysis, call.notes),
+        model=label,
+        index=call.index,
+        duration_ns=call.duration_ns,
+        end_ns=end_ns,
+        innermost=runs[runs["self_ns"] == runs["duration_ns"]],
+        longest=_longest(runs, parts.row_count(top)),
+        layer_count=runs["layer"].nunique(),
+        type_shares=parts.type_shares(runs.assign(share=runs["self_ns"] / end_ns)),
+        outside_share=1 - runs["self_ns"].sum() / end_ns,
+    )
+
+
+def _longest(runs: pd.DataFrame, count: int) -> list[NamedLayer]:
+    by_layer = runs.groupby("layer", sort=False)
+    longest = by_layer["self_ns"].sum().nlargest(count).index
+    found = []
+    for name in by_layer["start_ns"].min()[longest].sort_values().index:
+        own = by_layer.get_group(name)
+        found.append(NamedLayer(name, own, own["duration_ns"].sum()))
+    return found
+
+
+def _measured(analysis: Analysis, label: str, index: int | None) -> Call | None:
+    calls = analysis.calls[analysis.calls["model"] == label]
+    layered = calls[calls["timed"] & (analysis.layer_events.call_ns[calls.index] > 0)]
+    if layered.empty:
+        return None
+
+    remarks = []
+    if index is None:
+        steady = measures.steady(layered)
+        row = measures.typical(steady if len(steady) else layered)
+        if len(steady) > 1:
+            remarks.append(f"the median of {units.plural(len(steady), 'steady call')}")
+    else:
+        row = _row_of(calls, label, index)
+        if row not in layered.index:
+            raise Error(f"no layer was recorded in inference {index} of {label}: choose another")
+
+    call = calls.loc[row].to_dict()
+    runs = _runs_of(analysis, row, call["start_ns"])
+    remarks += _peculiarities(call)
+    notes = [f"Inference {call['index']}: {'; '.join(remarks)}."] if remarks else []
+    if not runs["named"].all():
+        notes.append("The events of this OpenVINO give each layer's type, but not its name.")
+    return Call(call["index"], call["duration_ns"], runs, notes)
+
+
+def _row_of(calls: pd.DataFrame, label: str, index: int) -> int:
+    if not -len(calls) <= index < len(calls):
+        raise Error(f"{label} has no inference {index}: choose from 0 to {len(calls) - 1}")
+    return int(calls.index[index])
+
+
+def _runs_of(analysis: Analysis, row: int, start_ns: int) -> pd.DataFrame:
+    def described(runs: LayerRuns) -> pd.DataFrame:
+        return analysis.layer_keys.take(runs.layer).assign(
+            start_ns=runs.start - start_ns, duration_ns=runs.duration, self_ns=runs.self_time
+        )
+
+    chunks = (runs[runs.call == row] for runs in analysis.layer_events.runs())
+    return pd.concat(described(runs) for runs in chunks if len(runs.call))
+
+
+def _peculiarities(call: dict[Any, Any]) -> list[str]:
+    found = []
+    if call["stage"] == "first_infer":
+        found.append("the first call")
+    found += filter(None, (call["phase"], call["shape"]))
+    if call["failed"]:
+        found.append("it failed")
+    if call["truncated"]:
+        found.append("it never ended")
+    return found
+
+
+def _from_counters(analysis: Analysis, label: str, index: int | None) -> Call:
+    if index is not None:
+        raise Error(
+            f"the layers of {label} have only mean times, not those of one inference: "
+            "leave out --index"
+        )
+    rows = [
+        (layer.name, layer.type, layer.mean_ns)
+        for layer in analysis.models[label].counters
+        if layer.type not in vocabulary.NOT_LAYERS
+    ]
+    runs = pd.DataFrame(rows, columns=["layer", "type", "duration_ns"])
+    runs["self_ns"] = runs["duration_ns"]
+    runs["start_ns"] = runs["duration_ns"].cumsum() - runs["duration_ns"]
+    return Call(None, int(runs["duration_ns"].sum()), runs, [END_TO_END])

@@ -1,0 +1,111 @@
+"""Stages by thread, with the program's own tasks beneath them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from itttrace import vocabulary
+from itttrace.analysis import Analysis
+from itttrace.analysis.calls.threads import main_thread
+from itttrace.errors import Unavailable
+from itttrace.tables.selection import of_models
+from itttrace.trace import Trace
+from itttrace.trace.intervals import Window
+from itttrace.trace.spans import Thread
+from itttrace.views.plots import parts
+from itttrace.views.plots.tasks import Tasks
+
+# What a thread does between stages.
+START_UP = "start-up"
+WAITING = "waiting"
+OWN_WORK = "itttrace"
+COLUMNS = ["pid", "tid", "start_ns", "end_ns", "stage", "model"]
+
+
+@dataclass(frozen=True)
+class StageTotal:
+    stage: str
+    count: int
+    total_ns: int  # inside the window
+
+
+@dataclass(frozen=True)
+class TimelinePlot:
+    caption: parts.Caption
+    axis: parts.TimeAxis
+    has_stages: bool
+    spans: pd.DataFrame  # COLUMNS of the stages in the window, and of what lies between them
+    totals: list[StageTotal]
+    mishaps: pd.DataFrame  # the stage spans that failed or never ended
+    tasks: Tasks
+    main_thread: Thread
+    thread_names: Mapping[Thread, str]
+
+
+def timeline(
+    analysis: Analysis,
+    model: str | None = None,
+    start_ns: int | None = None,
+    end_ns: int | None = None,
+) -> TimelinePlot:
+    trace = analysis.trace
+    if not trace.labels:
+        raise Unavailable(
+            f"no timeline: this {trace.run.source} holds no tasks with start times; "
+            f"{_alternative(trace)}"
+        )
+    axis = parts.time_axis(trace, start_ns, end_ns)
+    stages = of_models(analysis, analysis.stage_spans, model)
+    spans = _with_what_lies_between(analysis, stages)
+    spans = spans[axis.window.overlaps(spans["start_ns"], spans["end_ns"])]
+    return TimelinePlot(
+        caption=parts.caption(analysis, []),
+        axis=axis,
+        has_stages=not stages.empty,
+        spans=spans,
+        totals=_totals(spans, axis.window),
+        mishaps=stages[stages["failed"] | stages["truncated"]],
+        tasks=Tasks(trace, axis.window, with_runtime=stages.empty),
+        main_thread=main_thread(trace, analysis.attribution),
+        thread_names=trace.threads,
+    )
+
+
+def _with_what_lies_between(analysis: Analysis, stages: pd.DataFrame) -> pd.DataFrame:
+    activities = analysis.attribution.activities
+    names = activities["action"].astype(object).map({"wait": WAITING, vocabulary.OWN: OWN_WORK})
+    between = activities.assign(stage=names, model="").dropna(subset="stage")
+    frames = [stages[COLUMNS], between[COLUMNS], _start_up(analysis.trace)]
+    filled = [frame for frame in frames if len(frame)]
+    return pd.concat(filled, ignore_index=True) if filled else stages[COLUMNS]
+
+
+def _start_up(trace: Trace) -> pd.DataFrame:
+    """Of the launched process alone: when the others began is not known."""
+    rows = [
+        (pid, pid, 0, end_ns, START_UP, "")
+        for pid, end_ns in trace.facts.imports_end_ns.items()
+        if pid == trace.run.pid
+    ]
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _totals(spans: pd.DataFrame, window: Window) -> list[StageTotal]:
+    inside_ns = window.clip(spans["end_ns"]) - window.clip(spans["start_ns"])
+    by_stage = spans.assign(inside_ns=inside_ns).groupby("stage")["inside_ns"]
+    counts = by_stage.size()
+    totals = by_stage.sum()
+    return [
+        StageTotal(stage, counts[stage], totals[stage])
+        for stage in (*vocabulary.STAGES, START_UP, WAITING, OWN_WORK)
+        if stage in counts
+    ]
+
+
+def _alternative(trace: Trace) -> str:
+    if any(model.counters for model in trace.facts.models.values()):
+        return "--kind layers or inference shows its layers"
+    return "`itttrace report` shows what it has"
