@@ -14,11 +14,12 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from os import PathLike
 
+    from itttrace.comparison import Comparison
     from itttrace.result import Result
 
     LayerCallback = Callable[[str, str, int | None, int], object]
 
-__all__ = ["Error", "load", "on_layer"]
+__all__ = ["Error", "compare", "load", "on_layer"]
 __version__ = "0.1.0"
 
 
@@ -49,6 +50,26 @@ def load(
 
         power.attach(trace, power_log, power_offset, power_timezone)
     return Result(trace)
+
+
+def compare(
+    base: Result | str | PathLike[str],
+    new: Result | str | PathLike[str],
+    *,
+    noise: float | None = None,
+) -> Comparison:
+    """Set two results side by side. A path is opened as by `load`.
+
+    `noise` is the percentage by which identical runs differ on their machine; 8 by default.
+    """
+    from itttrace.comparison import Comparison
+    from itttrace.result import Result
+
+    if not isinstance(base, Result):
+        base = load(base)
+    if not isinstance(new, Result):
+        new = load(new)
+    return Comparison(base, new, noise)
 
 
 def on_layer(function: LayerCallback) -> LayerCallback:

@@ -13,9 +13,7 @@ import sysfs
 from retiming import remove_interference, set_layer_times
 
 import itttrace
-from itttrace import sources
-from itttrace.old_analysis.comparison import COLUMNS, compare
-from itttrace.cli.compare import TABLES
+from itttrace.comparing import TABLE_NAMES, columns
 from support import EXAMPLE, ITTTRACE, cli, fixture, minilm, refusal, shared, traced
 
 CALLS = 40
@@ -65,12 +63,9 @@ def slowed(chain):
     return result
 
 
-def compared(base, new):
-    return compare(sources.read(base), sources.read(new))
-
-
 def matched(comparison):
-    return comparison.matching[["base_matched_share", "new_matched_share"]].min(axis=None)
+    shares = comparison.table("matching")[["base_matched_share", "new_matched_share"]]
+    return shares.min(axis=None)
 
 
 def test_a_slowdown_fails_the_gate_and_is_put_on_its_layer(base, slowed):
@@ -100,8 +95,56 @@ def test_a_closed_pipe_does_not_hide_a_regression(base, slowed):
     assert done.returncode == 1
 
 
+def test_python_gives_what_the_command_prints(base, slowed, tmp_path):
+    found = itttrace.compare(itttrace.load(base), str(slowed))
+    assert found.summary() == cli("compare", base, slowed).stdout
+
+    markdown = cli("compare", base, slowed, "--format", "markdown", "--top", 2).stdout
+    assert found.summary("markdown", top=2) == markdown
+    assert "more in --table layers" in markdown
+
+    found.report(tmp_path / "python.html")
+    cli("compare", base, slowed, "-o", tmp_path / "command.html")
+    assert (tmp_path / "python.html").read_bytes() == (tmp_path / "command.html").read_bytes()
+
+
+def test_python_takes_percentages(base, slowed):
+    found = itttrace.compare(base, slowed)
+    decision = found.check(fail_above=15)
+    assert decision.failed
+    assert "above the limit of 15%" in decision.messages[0]
+    assert not found.check(fail_above=25).failed
+    assert itttrace.compare(base, slowed, noise=1).check(fail_above=5).failed
+
+    noisy = itttrace.compare(base, slowed, noise=25).check(fail_above=5)
+    assert not noisy.failed
+    assert noisy.messages[0].startswith("Inconclusive")
+
+
+def test_python_refuses_bad_arguments(base):
+    found = itttrace.compare(base, base)
+    with pytest.raises(itttrace.Error, match="no table 'ops': choose from latency, stages"):
+        found.table("ops")
+    with pytest.raises(itttrace.Error, match="text or markdown"):
+        found.summary("csv")
+    with pytest.raises(itttrace.Error, match="number of rows"):
+        found.summary(top=-1)
+    with pytest.raises(itttrace.Error, match="fail_above is a percentage"):
+        found.check(float("nan"))
+    with pytest.raises(itttrace.Error, match="noise is a percentage"):
+        itttrace.compare(base, base, noise=-1)
+
+
+@pytest.mark.parametrize("name", TABLE_NAMES)
+def test_a_table_has_its_columns_even_when_empty_and_is_the_callers_own(base, name):
+    found = itttrace.compare(base, base)
+    changed = found.table(name)
+    changed["added"] = 1
+    assert found.table(name).dtypes.to_dict() == getattr(columns, name.upper())
+
+
 def test_the_figures_are_those_of_the_runs(base, slowed):
-    (row,) = compared(base, slowed).latency.to_dict("records")
+    (row,) = itttrace.compare(base, slowed).table("latency").to_dict("records")
     for side, result in (("base", base), ("new", slowed)):
         steady = itttrace.load(result).table("inferences")["duration_ns"][1:]
         assert row[f"{side}_count"] == CALLS - 1
@@ -110,12 +153,12 @@ def test_the_figures_are_those_of_the_runs(base, slowed):
 
 
 def test_the_figures_are_those_that_were_set(base, slowed):
-    found = compared(base, slowed)
-    (latency,) = found.latency.to_dict("records")
+    found = itttrace.compare(base, slowed)
+    (latency,) = found.table("latency").to_dict("records")
     assert latency["base_ns"] == pytest.approx(10 * CONVOLUTION_NS, rel=0.01)
     assert latency["change"] == pytest.approx(0.2, rel=0.01)
 
-    (slower,) = found.layers.query("verdict == 'slower'").to_dict("records")
+    (slower,) = found.table("layers").query("verdict == 'slower'").to_dict("records")
     assert slower["layer"] == "conv4"
     assert slower["delta_ns"] == pytest.approx(SLOWED_NS - CONVOLUTION_NS, rel=0.01)
 
@@ -126,10 +169,10 @@ def test_minilm_lines_up_with_its_quantized_version(run):
     quantized = run("plain_loop.py", minilm(quantized=True), 6)
     remove_interference(original)
     remove_interference(quantized)
-    found = compared(original, quantized)
+    found = itttrace.compare(original, quantized)
     assert matched(found) >= 0.9
 
-    products = found.layers.query("type == 'FullyConnected'")
+    products = found.table("layers").query("type == 'FullyConnected'")
     assert len(products) == 36  # six in each of six blocks, none lumped with another
     for product in products.itertuples():
         module, _, _ = product.layer.rpartition("/")
@@ -139,21 +182,21 @@ def test_minilm_lines_up_with_its_quantized_version(run):
 @pytest.mark.slow
 def test_two_releases_line_up_though_one_has_only_counters(run, googlenet):
     older = run(EXAMPLE, "--runs", 5, flags=("--python", fixture("openvino-2025.4")))
-    found = compared(older, googlenet)
+    found = itttrace.compare(older, googlenet)
     assert matched(found) >= 0.9
-    assert "openvino" in set(found.setup["item"])
-    assert found.layers.set_index("layer").loc["conv2/3x3", "verdict"] == "no spread"
-    assert found.latency["low_change"].notna().all()
+    assert "openvino" in set(found.table("setup")["item"])
+    assert found.table("layers").set_index("layer").loc["conv2/3x3", "verdict"] == "no spread"
+    assert found.table("latency")["low_change"].notna().all()
 
 
 def test_other_names_and_an_inserted_layer(chain):
     unnamed = chain("--layers", "")
     longer = chain("--layers", "", "--name", "other", "--insert", 2)
-    found = compared(unnamed, longer)
-    assert list(found.latency["new_model"]) == ["other"]
-    assert list(found.layers.query("verdict == 'only in new'")["type"]) == ["Pooling"]
+    found = itttrace.compare(unnamed, longer)
+    assert list(found.table("latency")["new_model"]) == ["other"]
+    assert list(found.table("layers").query("verdict == 'only in new'")["type"]) == ["Pooling"]
 
-    convolutions = found.layers.query("type == 'Convolution'")
+    convolutions = found.table("layers").query("type == 'Convolution'")
     assert len(convolutions) == 10
     assert convolutions[["base_ns", "new_ns"]].notna().all(axis=None)
 
@@ -161,7 +204,7 @@ def test_other_names_and_an_inserted_layer(chain):
 def test_unrelated_networks_do_not_seem_to_match(base, googlenet, tmp_path):
     unrelated = shutil.copytree(googlenet, tmp_path / "googlenet")
     remove_interference(unrelated)
-    found = compared(base, unrelated)
+    found = itttrace.compare(base, unrelated)
     assert matched(found) < 0.1
     assert "has a counterpart" in " ".join(found.notices)
 
@@ -169,7 +212,8 @@ def test_unrelated_networks_do_not_seem_to_match(base, googlenet, tmp_path):
 def test_models_of_one_name_pair_by_their_layers_in_any_order(run):
     forwards = run("bad_habits.py", "two_models")
     backwards = run("bad_habits.py", "two_models", "--reversed")
-    pairs = compared(forwards, backwards).latency.set_index("model")["new_model"]
+    latency = itttrace.compare(forwards, backwards).table("latency")
+    pairs = latency.set_index("model")["new_model"]
     assert pairs.to_dict() == {"habit": "habit#2", "habit#2": "habit"}
 
 
@@ -179,10 +223,11 @@ def test_only_shapes_of_both_runs_are_compared(run):
         set_layer_times(result, lambda name, call: 100 * lengths[call])
         return result
 
-    found = compared(with_lengths([8, 16] * 6), with_lengths([16, 900] * 6))
-    assert found.latency[["base_count", "new_count"]].to_numpy().tolist() == [[5, 5]]
+    found = itttrace.compare(with_lengths([8, 16] * 6), with_lengths([16, 900] * 6))
+    assert found.table("latency")[["base_count", "new_count"]].to_numpy().tolist() == [[5, 5]]
     assert "1 input shape that both" in found.notices[0]
-    assert found.judged_share < 0.5
+    with pytest.raises(itttrace.Error, match="most of their time is in models or input shapes"):
+        found.check(fail_above=5)
 
 
 @pytest.mark.parametrize(
@@ -231,7 +276,7 @@ def test_energy_of_a_constructed_counter(tmp_path):
     traced(tmp_path, "conv_chain.py", env={"ITTTRACE_SYSFS": str(root)})
     frugal = drawing(10, tmp_path / "result", tmp_path / "frugal")
     hungry = drawing(30, tmp_path / "result", tmp_path / "hungry")
-    total = compared(frugal, hungry).energy.set_index("stage").loc["total"]
+    total = itttrace.compare(frugal, hungry).table("energy").set_index("stage").loc["total"]
     assert total["base_watts"] == pytest.approx(10, rel=0.001)
     assert total["new_watts"] == pytest.approx(30, rel=0.001)
 
@@ -241,8 +286,7 @@ def test_csv_and_json_hold_every_table(base, slowed):
         return cli("compare", base, slowed, *flags).stdout
 
     rows = json.loads(output("--format", "json"))
-    assert {row["table"] for row in rows} == set(TABLES) - {"energy"}
-    assert set(TABLES) == set(COLUMNS)
+    assert {row["table"] for row in rows} == set(TABLE_NAMES) - {"energy"}
 
     lines = csv.DictReader(io.StringIO(output("--format", "csv")))
     for row, line in zip(rows, lines, strict=True):
@@ -250,7 +294,7 @@ def test_csv_and_json_hold_every_table(base, slowed):
         assert line["base_ns"] == expected
 
     largest, *_ = json.loads(output("--format", "json", "--table", "layers"))
-    assert list(largest) == COLUMNS["layers"]
+    assert list(largest) == list(columns.LAYERS)
     assert largest["layer"] == "conv4"
 
 

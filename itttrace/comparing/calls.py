@@ -1,0 +1,144 @@
+"""Which steady calls of two models can be set side by side."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from itttrace import units
+from itttrace.analysis import Analysis
+from itttrace.comparing.sides import Sides
+
+DIMENSIONS = re.compile(r"\[[\d,]*\](?=,|$)")
+NEEDED = [
+    *("model", "phase", "shape", "new_shape"),
+    *("start_ns", "end_ns", "duration_ns", "timed", "failed", "truncated"),
+]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What gets a verdict: a pair of models, in one phase."""
+
+    labels: Sides[str]
+    phase: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.labels.base} {self.phase}".strip()
+
+    def columns(self) -> dict[str, str]:
+        return {"model": self.labels.base, "phase": self.phase}
+
+
+@dataclass(frozen=True, eq=False)
+class PairedCalls:
+    subject: Subject
+    calls: Sides[pd.DataFrame]  # with `shape_number`, which means the same on both sides
+    covered_ns: Sides[int]  # the time in those calls, with their warm-ups
+    same_shapes: bool = True
+    notice: str = ""
+
+
+def pair_calls(analyses: Sides[Analysis], pairs: list[Sides[str]]) -> list[PairedCalls]:
+    """The busiest in BASE first."""
+    steady = analyses.map(_steady_by_model)
+    found: list[PairedCalls] = []
+    for labels in pairs:
+        if labels.base in steady.base and labels.new in steady.new:
+            calls = Sides(steady.base[labels.base], steady.new[labels.new])
+            found += _by_phase(labels, calls)
+    return sorted(found, key=lambda paired: -_total_ns(paired.calls.base))
+
+
+def _steady_by_model(analysis: Analysis) -> dict[str, pd.DataFrame]:
+    groups = analysis.steady_calls[NEEDED].groupby("model", observed=True)
+    return {str(label): calls for label, calls in groups}
+
+
+def _by_phase(labels: Sides[str], calls: Sides[pd.DataFrame]) -> Iterator[PairedCalls]:
+    phases = calls.map(lambda side: list(side["phase"].unique()))
+    shared = [phase for phase in phases.base if phase in phases.new]
+    if not shared:  # as when only one side went through `generate`
+        yield _by_shape(Subject(labels), calls)
+    for phase in shared:
+        yield _by_shape(Subject(labels, phase), _in_phase(calls, phase))
+
+
+def _in_phase(calls: Sides[pd.DataFrame], phase: str) -> Sides[pd.DataFrame]:
+    return calls.map(lambda side: side[side["phase"] == phase])
+
+
+def _by_shape(subject: Subject, calls: Sides[pd.DataFrame]) -> PairedCalls:
+    calls = _with_shape_numbers(calls)
+    shared = _shared_shapes(calls)
+    if not shared:
+        return _whatever_their_shapes(subject, calls)
+
+    kept = calls.map(lambda side: side[side["shape_number"].isin(shared)])
+    notice = ""
+    if kept.map(len) != calls.map(len):
+        shapes = units.plural(len(shared), "input shape")
+        notice = (
+            f"{subject.labels.base} is compared on the {shapes} that both runs have: "
+            f"{len(kept.base):,} of {len(calls.base):,} steady calls in BASE, "
+            f"and {len(kept.new):,} of {len(calls.new):,} in NEW."
+        )
+    return PairedCalls(subject, _without_warm_ups(kept), kept.map(_total_ns), notice=notice)
+
+
+def _whatever_their_shapes(subject: Subject, calls: Sides[pd.DataFrame]) -> PairedCalls:
+    label = subject.labels.base
+    usual = calls.map(lambda side: side["shape"].astype(str).value_counts().idxmax())
+    are_known = all(usual)
+    if are_known:
+        notice = (
+            f"{label} ran with {usual.base} in BASE and {usual.new} in NEW, "
+            "and with no shape in both: this is not like for like."
+        )
+    else:
+        notice = (
+            f"The input shapes of {label} were recorded on one side only, "
+            "and are taken to be the same."
+        )
+    calls = calls.map(lambda side: side.assign(shape_number=0))
+    covered_ns = calls.map(_total_ns)
+    return PairedCalls(subject, calls, covered_ns, same_shapes=not are_known, notice=notice)
+
+
+def _without_warm_ups(calls: Sides[pd.DataFrame]) -> Sides[pd.DataFrame]:
+    """The first call with a shape is a warm-up, unless a side has no other."""
+    repeated = _shared_shapes(calls.map(lambda side: side[~side["new_shape"]]))
+
+    def warm(side: pd.DataFrame) -> pd.DataFrame:
+        is_warm_up = side["new_shape"] & side["shape_number"].isin(repeated)
+        return side[~is_warm_up]
+
+    return calls.map(warm)
+
+
+def _shared_shapes(calls: Sides[pd.DataFrame]) -> set[int]:
+    return set(calls.base["shape_number"].unique()) & set(calls.new["shape_number"].unique())
+
+
+def _with_shape_numbers(calls: Sides[pd.DataFrame]) -> Sides[pd.DataFrame]:
+    known: dict[str, int] = {}
+
+    def numbered(side: pd.DataFrame) -> pd.DataFrame:
+        codes, shapes = pd.factorize(side["shape"])
+        numbers = [known.setdefault(_dimensions(shape), len(known)) for shape in shapes]
+        return side.assign(shape_number=np.array(numbers)[codes])
+
+    return calls.map(numbered)
+
+
+def _dimensions(shape: str) -> str:
+    """Without the names and order of the inputs, which differ from one export to the next."""
+    return "".join(sorted(DIMENSIONS.findall(shape)))
+
+
+def _total_ns(calls: pd.DataFrame) -> int:
+    return int(calls["duration_ns"].sum())

@@ -1,0 +1,202 @@
+"""The time of one inference on each side, by group of layers and by type."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from itttrace.analysis import Analysis
+from itttrace.analysis.layers.events import OUTSIDE
+from itttrace.analysis.layers.timings import FROM_COUNTERS
+from itttrace.comparing import noise
+from itttrace.comparing.alignment import UNMATCHED, Alignment, Group, Members, align
+from itttrace.comparing.calls import PairedCalls, Subject
+from itttrace.comparing.layer_times import LayerTimes, mean_times, sampled_times
+from itttrace.comparing.networks import Network, network
+from itttrace.comparing.sides import Sides
+
+LAYER_NOISE = 1.5  # times that of a whole run, in which the layers' own partly cancels
+MIN_DELTA_SHARE = 0.002  # of an inference: among hundreds of layers, some small ones always differ
+SLIGHT = "slight"
+
+Keys = dict[Hashable, Any]  # for each layer, the group or type in which it is summed
+
+
+@dataclass(frozen=True)
+class Matching:
+    """Shares of each side's time in layers; NaN where it has none."""
+
+    subject: Subject
+    matched: Sides[float]
+    attached: Sides[float]  # the part of it in conversions that were charged to a neighbour
+
+    def row(self) -> dict[str, Any]:
+        return {
+            **self.subject.columns(),
+            **self.matched.columns("matched_share"),
+            **self.attached.columns("attached_share"),
+        }
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    layers: pd.DataFrame
+    types: pd.DataFrame
+    matching: Matching
+
+
+class _TimedModels:
+    """The models of one run that have layer times."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self._models = analysis.models
+        self._event_order = analysis.layer_keys.groupby("model")["layer"].agg(list).to_dict()
+        self._layers = dict(list(analysis.layers.groupby("model")))
+
+    def __contains__(self, label: str) -> bool:
+        return label in self._layers
+
+    def layers(self, label: str) -> pd.DataFrame:
+        return self._layers[label]
+
+    def network(self, label: str) -> Network:
+        event_order = self._event_order.get(label, [])
+        return network(label, self._models[label], self._layers[label], event_order)
+
+
+def breakdowns(
+    analyses: Sides[Analysis], pairs: list[Sides[str]], paired: list[PairedCalls], run_noise: float
+) -> Iterator[Breakdown]:
+    """One for each pair of models and phase with layer times on both sides."""
+    sampled = sampled_times(analyses, paired)
+    models = analyses.map(_TimedModels)
+    for labels in pairs:
+        if labels.base not in models.base or labels.new not in models.new:
+            continue
+        timed = models.map_with(labels, _TimedModels.layers)
+        alignment = align(models.map_with(labels, _TimedModels.network))
+        has_counters = any((side["source"] == FROM_COUNTERS).any() for side in timed)
+        if has_counters or labels not in sampled:
+            phases = [mean_times(labels, timed)]
+        else:
+            phases = sampled[labels]
+        for times in phases:
+            yield _breakdown(times, alignment, timed, run_noise)
+
+
+def _breakdown(
+    times: LayerTimes, alignment: Alignment, timed: Sides[pd.DataFrame], run_noise: float
+) -> Breakdown:
+    facts = timed.map(lambda side: side.drop_duplicates("layer").set_index("layer"))
+
+    layers = _contrast_by(alignment.members.map(_group_numbers), times, run_noise)
+    layers = layers.join(_descriptions(alignment, facts))
+    _mark_lacking(layers, "base", verdict="only in new")
+    _mark_lacking(layers, "new", verdict="only in base")
+
+    types = _contrast_by(facts.map(_types), times, run_noise)
+    types = types.rename_axis("type").reset_index()
+
+    subject = times.subject.columns()
+    return Breakdown(layers.assign(**subject), types.assign(**subject), _matching(times, alignment))
+
+
+def _group_numbers(groups: list[Members]) -> Keys:
+    return {name: number for number, members in enumerate(groups) for name in members.names}
+
+
+def _types(facts: pd.DataFrame) -> Keys:
+    types: Keys = {layer: kind or "unknown" for layer, kind in facts["type"].items()}
+    types[OUTSIDE] = OUTSIDE
+    return types
+
+
+def _contrast_by(keys: Sides[Keys], times: LayerTimes, run_noise: float) -> pd.DataFrame:
+    """Sums each call's layers by their key before taking quantiles."""
+    sums = times.times.map_with(keys, _summed)
+    every_key = sums.base.columns.union(sums.new.columns)
+    sums = sums.map(lambda side: side.reindex(columns=every_key, fill_value=0))
+    if times.shapes is None:
+        return noise.contrast_means(sums)
+
+    table = noise.contrast(sums.map_with(times.shapes, noise.Sample), LAYER_NOISE * run_noise)
+    has_changed = table["verdict"].isin((noise.SLOWER, noise.FASTER))
+    is_small = table["delta_ns"].abs() < MIN_DELTA_SHARE * table["base_ns"].sum()
+    table.loc[has_changed & is_small, "verdict"] = SLIGHT
+    return table
+
+
+def _summed(times: pd.DataFrame, keys: Keys) -> pd.DataFrame:
+    """A layer without a key is left out."""
+    by_layer = times.T[times.columns.isin(list(keys))]
+    return by_layer.groupby(keys).sum().T
+
+
+def _mark_lacking(layers: pd.DataFrame, side: str, verdict: str) -> None:
+    is_lacking = layers[f"{side}_count"] == 0
+    layers.loc[is_lacking, [f"{side}_ns", "change", "low_change", "high_change"]] = math.nan
+    layers.loc[is_lacking, "verdict"] = verdict
+
+
+def _descriptions(alignment: Alignment, facts: Sides[pd.DataFrame]) -> pd.DataFrame:
+    """A row for each group, which goes by its largest layer in BASE, or else in NEW."""
+    described = alignment.members.map_with(facts, _described)
+    rows = []
+    for group, base, new in zip(alignment.groups, described.base, described.new, strict=True):
+        chief = base if base["count"] else new
+        row = {"match": group.match, "layer": chief["layer"], "type": chief["type"]}
+        for name in ("kernel", "precision", "count", "layers"):
+            row |= Sides(base.get(name), new.get(name)).columns(name)
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def _described(groups: list[Members], facts: pd.DataFrame) -> list[dict[Hashable, Any]]:
+    """What one side has in each group. `facts` has a row for each layer, the largest first."""
+    rank = {name: place for place, name in enumerate(facts.index)}
+    details = facts[["type", "kernel", "precision"]].to_dict("index")
+    rows = []
+    for members in groups:
+        names = sorted(members.layers, key=rank.__getitem__) + members.conversions
+        row: dict[Hashable, Any] = {
+            "count": len(names),
+            "layers": json.dumps(names, ensure_ascii=False),
+        }
+        if names:
+            largest = names[0]
+            row |= {"layer": largest, **details[largest]}
+        rows.append(row)
+    return rows
+
+
+def _matching(times: LayerTimes, alignment: Alignment) -> Matching:
+    layer_ns = times.times.map(lambda side: side.drop(columns=OUTSIDE, errors="ignore").sum())
+    matched = alignment.members.map(lambda side: _matched_layers(alignment.groups, side))
+    attached = alignment.members.map(_attached_layers)
+    return Matching(
+        times.subject,
+        matched=layer_ns.map_with(matched, _share),
+        attached=layer_ns.map_with(attached, _share),
+    )
+
+
+def _matched_layers(groups: list[Group], members: list[Members]) -> list[str]:
+    matched = []
+    for group, own in zip(groups, members, strict=True):
+        if group.match != UNMATCHED:
+            matched += own.names
+    return matched
+
+
+def _attached_layers(members: list[Members]) -> list[str]:
+    return [name for own in members for name in own.conversions]
+
+
+def _share(layer_ns: pd.Series[float], layers: list[str]) -> float:
+    chosen_ns = layer_ns[layer_ns.index.isin(layers)].sum()
+    return float(chosen_ns / (layer_ns.sum() or math.nan))

@@ -1,0 +1,91 @@
+"""What differs in how two runs were set up."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator
+
+import pandas as pd
+
+from itttrace.analysis import Analysis
+from itttrace.comparing.sides import Sides
+from itttrace.trace import Trace
+from itttrace.trace.counters import QUOTA
+from itttrace.trace.facts import Model
+
+Items = dict[str, str]  # empty where nothing was recorded
+Row = dict[str, str | None]
+
+YES_OR_NO = {True: "yes", False: "no", None: ""}
+
+
+def changes(analyses: Sides[Analysis], pairs: list[Sides[str]]) -> Iterator[Row]:
+    """A row for each item that differs."""
+    same_source = analyses.base.trace.run.source == analyses.new.trace.run.source
+    of_runs = analyses.map(lambda analysis: _of_run(analysis.trace))
+    yield from _differing("", of_runs, same_source)
+
+    of_models = analyses.map(_of_models)
+    for labels in pairs:
+        items = Sides(of_models.base[labels.base], of_models.new[labels.new])
+        yield from _differing(labels.base, items, same_source)
+
+
+def _differing(model: str, items: Sides[Items], same_source: bool) -> Iterator[Row]:
+    for item in items.base | items.new:
+        base = items.base.get(item) or None
+        new = items.new.get(item) or None
+        # Between inputs of different kinds, what one of them lacks need not have changed.
+        is_comparable = same_source or (base and new)
+        if is_comparable and base != new:
+            yield {"model": model, "item": item, "base": base, "new": new}
+
+
+def _of_run(trace: Trace) -> Items:
+    run = trace.run
+    return {
+        "source": run.source,
+        "command": shlex.join(run.command),
+        "exit status": "" if run.exit_status is None else str(run.exit_status),
+        "detail": run.detail,
+        **run.versions,
+        **run.machine,
+        "cpu quota": _cpu_quota(trace),
+    }
+
+
+def _cpu_quota(trace: Trace) -> str:
+    for series in trace.counters:
+        if series.name == QUOTA and len(series.value):
+            return f"{series.value.min():g}"
+    return ""
+
+
+def _of_models(analysis: Analysis) -> dict[str, Items]:
+    found = {label: _of_model(label, model) for label, model in analysis.models.items()}
+    steady = analysis.steady_calls[["model", "mode", "shape"]].drop_duplicates()
+    for label, calls in steady.groupby("model", observed=True):
+        items = found[str(label)]
+        items["calls"] = ", ".join(sorted(set(calls["mode"])))
+        is_dynamic = "?" in items["inputs"] or ".." in items["inputs"]
+        if is_dynamic:
+            items["shapes"] = _shapes(calls)
+    return found
+
+
+def _of_model(label: str, model: Model) -> Items:
+    return {
+        "name": label,
+        "device": model.device,
+        "execution devices": ",".join(model.execution_devices),
+        "inputs": ",".join(model.inputs.values()),
+        "cache hit": YES_OR_NO[model.cache_hit],
+        **model.settings,
+    }
+
+
+def _shapes(calls: pd.DataFrame) -> str:
+    first, *others = sorted(map(str, calls["shape"].unique()))
+    if others:
+        return f"{first} and {len(others):,} more"
+    return first

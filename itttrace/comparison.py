@@ -1,0 +1,97 @@
+"""The one door to what two runs differ in.
+
+As in `Result`, the HTML and the plot import what they need when they are called.
+"""
+
+from __future__ import annotations
+
+import io
+import math
+from os import PathLike
+from pathlib import Path
+from typing import TextIO
+
+import pandas as pd
+
+from itttrace.comparing.differences import differences
+from itttrace.comparing.gate import Decision, decide
+from itttrace.comparing.noise import RUN_NOISE
+from itttrace.comparing.sides import Sides
+from itttrace.errors import Error
+from itttrace.render.files import replacing
+from itttrace.render.text import documents, tables
+from itttrace.result import Result
+from itttrace.views import comparison as views
+
+SUMMARY_FORMATS = ("text", "markdown")
+
+
+class Comparison:
+    """Two runs, as `itttrace.compare` returns them. docs/compare.md describes its methods."""
+
+    def __init__(self, base: Result, new: Result, noise: float | None = None) -> None:
+        run_noise = RUN_NOISE if noise is None else _fraction("noise", noise)
+        self._results = Sides(base, new)
+        self._found = differences(Sides(base._analysis, new._analysis), run_noise)
+
+    def __repr__(self) -> str:
+        return f"<comparison of {self._results.base!r} and {self._results.new!r}>"
+
+    @property
+    def notices(self) -> list[str]:
+        """What could not be compared, or is doubtful."""
+        return list(self._found.notices)
+
+    def table(self, name: str, /) -> pd.DataFrame:
+        """docs/compare.md lists the tables and their columns."""
+        return views.table(self._found, name).frame.copy()
+
+    def summary(self, format: str = "text", top: int | None = None) -> str:
+        """The verdicts, and the `top` rows of each table; 0 is all."""
+        if format not in SUMMARY_FORMATS:
+            choices = " or ".join(SUMMARY_FORMATS)
+            raise Error(f"a summary has no format {format!r}: choose {choices}")
+        if top is not None and top < 0:
+            raise Error(f"top is a number of rows, or 0 for all, and cannot be {top}")
+        text = io.StringIO()
+        self._write(format, text, top=top)
+        return text.getvalue()
+
+    def report(self, path: str | PathLike[str]) -> None:
+        """Write all of it as one HTML page."""
+        page = self._page()
+        with replacing(Path(path)) as draft:
+            draft.write_text(page, encoding="utf-8", errors="replace", newline="")
+
+    def check(self, fail_above: float) -> Decision:
+        """Whether steady latency is worse by more than that percentage, and beyond noise.
+
+        Raises Error rather than pass runs that cannot be judged.
+        """
+        return decide(self._found, _fraction("fail_above", fail_above))
+
+    def _write(
+        self, form: str, file: TextIO, table: str | None = None, top: int | None = None
+    ) -> None:
+        """That table, or else everything, in any format of the command line."""
+        if form == "html":
+            file.write(self._page(table, top))
+        elif table:
+            tables.write(views.table(self._found, table), form, file, top)
+        elif form in SUMMARY_FORMATS:
+            documents.write(views.document(self._found, top), form, file)
+        else:
+            tables.write(views.all_rows(self._found), form, file)
+
+    def _page(self, table: str | None = None, top: int | None = None) -> str:
+        from itttrace.render import html
+
+        if table:
+            return html.document(views.table_document(self._found, table))
+        return html.document(views.document(self._found, top or 0))
+
+
+def _fraction(name: str, percent: float) -> float:
+    if not 0 <= percent < math.inf:
+        raise Error(f"{name} is a percentage, such as 5, and cannot be {percent}")
+    return percent / 100
