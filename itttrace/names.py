@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import re
 
-CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# Compiled when first used, since `itttrace run` imports this module before the launch.
+CONTROLS = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 
 
 def printable(name: str) -> str:
     """The name with control characters and direction overrides spelled out."""
-    return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], name)
+    if name.isprintable():
+        return name
+    return re.sub(CONTROLS, lambda found: ascii(found[0])[1:-1], name)
 
 
 def shorten(name: str, width: int) -> str:

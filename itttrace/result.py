@@ -5,17 +5,16 @@ Each method imports what it needs when it is called: matplotlib alone takes long
 
 from __future__ import annotations
 
-import importlib
-import importlib.util
-import inspect
+import io
 from contextlib import AbstractContextManager
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import pandas as pd
 
 from itttrace.analysis import Analysis
+from itttrace.errors import Error
 from itttrace.render.progress import progress
 from itttrace.tables import TABLES
 from itttrace.tables.table import Table
@@ -46,6 +45,23 @@ class Result:
         """docs/tables.md lists the tables, their columns and their options."""
         return self._table(name, **options).frame.copy()
 
+    def summary(self, format: str = "text", *, terminal: TextIO | None = None) -> str:
+        """As "text" or "markdown". Text is fitted to, and coloured for, `terminal` if it is one."""
+        from itttrace.render.text import markdown
+        from itttrace.render.text.summary import show
+        from itttrace.render.text.terminal import Terminal
+        from itttrace.views.summary import summary
+
+        if format not in ("text", "markdown"):
+            raise Error(f"a summary has no format {format!r}: choose text or markdown")
+        view = summary(self._analysis)
+        if format == "markdown":
+            return markdown.document(view.document)
+        screen = Terminal(terminal or io.StringIO())
+        with screen.captured() as text:
+            show(view, screen)
+        return text.get()
+
     def plot(
         self, kind: str = "timeline", *, path: StrPath | None = None, **options: Any
     ) -> Figure:
@@ -58,22 +74,7 @@ class Result:
 
     def _table(self, name: str, /, **options: Any) -> Table:
         """With its notes and brief columns, for the command line."""
-        if name in TABLES.names and not importlib.util.find_spec(f"itttrace.tables.{name}"):
-            return self._table_not_yet_moved(name, options)
         return TABLES.build(name, self._analysis, **options)
 
     def _progress(self, activity: str) -> AbstractContextManager[None]:
         return progress(activity, self._trace)
-
-    def _table_not_yet_moved(self, name: str, options: dict[str, Any]) -> Table:
-        from itttrace import old_analysis
-        from itttrace.registry import UnknownOption
-
-        module, _, function = old_analysis.TABLES[name].partition(":")
-        build = getattr(importlib.import_module(f"itttrace.old_analysis.{module}"), function)
-        accepted = list(inspect.signature(build).parameters)[1:]
-        for option in options.keys() - set(accepted):
-            raise UnknownOption(f"the table {name}", option, accepted)
-        frame = build(self._trace, **options)
-        attrs = frame.attrs
-        return Table(frame, attrs.get("brief"), attrs.get("notes", ()), attrs.get("prose", ()))

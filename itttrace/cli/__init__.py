@@ -1,12 +1,12 @@
-"""The command line. Each command is a module with `configure(parser)` and `main(args) -> exit status`."""
+"""The command line. A command is a module with `configure(parser)` and `main(args) -> status`."""
 
 from __future__ import annotations
 
 import argparse
-import os
 import sys
 
 from itttrace import Error, __version__
+from itttrace.cli import streams
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,10 +25,15 @@ COMMANDS = {
 }
 
 
+class Formatter(argparse.HelpFormatter):
+    def __init__(self, prog: str) -> None:
+        # Asking the terminal for its width would import `shutil`, and delay every traced program.
+        super().__init__(prog, width=79)
+
+
 class Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
-        # Asking the terminal for its width would import `shutil`, which delays every traced program.
-        super().__init__(formatter_class=lambda prog: argparse.HelpFormatter(prog, width=79), **settings)
+        super().__init__(formatter_class=Formatter, **settings)
 
     def error(self, message: str) -> NoReturn:
         raise Error(f"{message} (see `{self.prog} --help`)")
@@ -41,12 +46,10 @@ def main(argv: list[str] | None = None) -> int:
             sys.stdout.flush()
         return status
     except BrokenPipeError:  # as in `itttrace report | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        streams.abandon(sys.stdout)
         return 0
     except (Error, OSError) as error:
-        from itttrace.names import printable
-
-        print(f"itttrace: {printable(str(error))}", file=sys.stderr)
+        streams.warn([str(error)])
         return 2
     except KeyboardInterrupt:
         return 130
@@ -56,14 +59,19 @@ def dispatch(argv: list[str]) -> int:
     """Import the chosen command alone, so that `run` starts the program without delay."""
     name = argv[0] if argv else "--help"
     if name not in COMMANDS:
-        parser = Parser(prog="itttrace", description="Where time, memory and energy go in an OpenVINO script.")
-        parser.add_argument("--version", action="version", version=f"itttrace {__version__}")
-        commands = parser.add_subparsers(metavar="COMMAND", required=True)
-        for command, purpose in COMMANDS.items():
-            commands.add_parser(command, help=purpose)
-        parser.parse_args([name])
+        _overview().parse_args([name])  # which exits, or raises Error
     module = __import__(f"{__name__}.{name}", fromlist=["main"])
     parser = Parser(prog=f"itttrace {name}", description=module.__doc__, allow_abbrev=False)
     module.configure(parser)
     status: int = module.main(parser.parse_args(argv[1:]))
     return status
+
+
+def _overview() -> Parser:
+    description = "Where time, memory and energy go in an OpenVINO script."
+    parser = Parser(prog="itttrace", description=description)
+    parser.add_argument("--version", action="version", version=f"itttrace {__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for command, purpose in COMMANDS.items():
+        commands.add_parser(command, help=purpose)
+    return parser

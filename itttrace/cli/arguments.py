@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import itttrace
 from itttrace import layout
+from itttrace.cli.streams import warn as warn
 from itttrace.errors import Error
-from itttrace.names import printable
 from itttrace.registry import UnknownOption
 from itttrace.render.files import replacing
 from itttrace.render.progress import progress
@@ -23,25 +23,48 @@ from itttrace.render.progress import progress
 if TYPE_CHECKING:
     from itttrace.result import Result
 
-TABLE_FORMATS = ("text", "csv", "json", "markdown")
-EXTENSIONS = {".txt": "text", ".csv": "csv", ".json": "json", ".md": "markdown", ".html": "html", ".htm": "html"}
+DATA_FORMATS = ("csv", "json")  # which have no place for notes
+TABLE_FORMATS = ("text", *DATA_FORMATS, "markdown")
+EXTENSIONS = {
+    ".txt": "text",
+    ".csv": "csv",
+    ".json": "json",
+    ".md": "markdown",
+    ".html": "html",
+    ".htm": "html",
+}
 
 
 def add_result(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("result", nargs="?", metavar="RESULT", help="default: the latest run in this folder")
-    group = parser.add_argument_group("adding to the result")
-    group.add_argument("--model", metavar="FILE", help="the model of a program that bypasses the Python API")
-    group.add_argument("--shape", metavar="SHAPES", help="its input shapes, as in data[1,3,224,224],mask[1,128]")
-    group.add_argument("--power-log", metavar="FILE", help="a log of Intel PCM, turbostat or a power meter")
-    group.add_argument("--power-offset", type=float, metavar="SECONDS", help="how long after the run the log began")
-    group.add_argument("--power-timezone", metavar="ZONE", help="of the log's clock: Europe/Berlin, +02:00")
+    parser.add_argument(
+        "result", nargs="?", metavar="RESULT", help="default: the latest run in this folder"
+    )
+    add = parser.add_argument_group("adding to the result").add_argument
+    add("--model", metavar="FILE", help="the model of a program that bypasses the Python API")
+    add("--shape", metavar="SHAPES", help="its input shapes, as in data[1,3,224,224],mask[1,128]")
+    add("--power-log", metavar="FILE", help="a log of Intel PCM, turbostat or a power meter")
+    add("--power-offset", type=float, metavar="SECONDS", help="how long after the run it began")
+    add("--power-timezone", metavar="ZONE", help="of the log's clock: Europe/Berlin, +02:00")
+
+
+def add_selection(group: argparse._ArgumentGroup) -> None:
+    add = group.add_argument
+    add("--of", metavar="MODEL", help="only this model")
+    add("--since", type=moment, metavar="SECONDS", help="only from this moment of the run")
+    add("--until", type=moment, metavar="SECONDS", help="only up to this moment")
 
 
 def load(args: argparse.Namespace) -> Result:
-    additions = ("model", "shape", "power_log", "power_offset", "power_timezone")
     spare(args.output, args.result, args.model, args.power_log)
     with progress("Reading"):
-        return itttrace.load(args.result, **{name: getattr(args, name) for name in additions})
+        return itttrace.load(
+            args.result,
+            model=args.model,
+            shape=args.shape,
+            power_log=args.power_log,
+            power_offset=args.power_offset,
+            power_timezone=args.power_timezone,
+        )
 
 
 def chosen_options(args: argparse.Namespace, flags: Mapping[str, str]) -> dict[str, Any]:
@@ -61,14 +84,18 @@ def as_flags(flags: Mapping[str, str]) -> Iterator[None]:
 
 def spare(output: Path | None, *inputs: str | Path | None) -> None:
     """Refuse to write over an input, or over the manifest of one."""
-    precious = [path for given in inputs if given for path in (given, Path(given, layout.MANIFEST))]
-    if output and output.is_file() and any(os.path.exists(path) and output.samefile(path) for path in precious):
-        raise Error(f"{output} is the input: choose another -o")
+    if output is None or not output.is_file():
+        return
+    for given in filter(None, inputs):
+        for path in (Path(given), Path(given, layout.MANIFEST)):
+            if os.path.exists(path) and output.samefile(path):
+                raise Error(f"{output} is the input: choose another -o")
 
 
 def add_output(parser: argparse.ArgumentParser, formats: Sequence[str] = TABLE_FORMATS) -> None:
-    parser.add_argument("--format", choices=formats, help="default: by the extension of FILE, or text")
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
+    add = parser.add_argument
+    add("--format", choices=formats, help="default: by the extension of FILE, or text")
+    add("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
 
 
 def output_format(args: argparse.Namespace, formats: Sequence[str] = TABLE_FORMATS) -> str:
@@ -76,7 +103,8 @@ def output_format(args: argparse.Namespace, formats: Sequence[str] = TABLE_FORMA
         return args.format or "text"
     found = EXTENSIONS.get(args.output.suffix.lower(), "")
     if found not in formats:
-        raise Error(f"cannot tell the format from the name {args.output}: add --format {'|'.join(formats)}")
+        choices = "|".join(formats)
+        raise Error(f"cannot tell the format from the name {args.output}: add --format {choices}")
     return found
 
 
@@ -85,25 +113,35 @@ def output(args: argparse.Namespace) -> Iterator[TextIO]:
     if args.output is None:
         sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
         yield sys.stdout
-    else:
-        with replacing(args.output) as path, path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-            yield file
+        return
+    with (
+        replacing(args.output) as draft,
+        draft.open("w", encoding="utf-8", errors="replace", newline="") as file,
+    ):
+        yield file
 
 
 def moment(text: str) -> int:
     try:
-        seconds = float(text[:-2]) / 1e3 if text.endswith("ms") else float(text.removesuffix("s"))
+        if text.endswith("ms"):
+            seconds = float(text.removesuffix("ms")) / 1e3
+        else:
+            seconds = float(text.removesuffix("s"))
     except ValueError:
         seconds = math.nan
     if not 0 <= seconds < 1e9:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a moment of the run, such as 1.5 or 200ms")
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a moment of the run, such as 1.5 or 200ms"
+        )
     return round(seconds * 1e9)
 
 
 def whole_number(least: int, most: int = 10**9) -> Callable[[str], int]:
     def parse(text: str) -> int:
         if not (text.isdecimal() and len(text) < 20 and least <= int(text) <= most):
-            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from {least} to {most:,}")
+            raise argparse.ArgumentTypeError(
+                f"{text!r} is not a whole number from {least} to {most:,}"
+            )
         return int(text)
 
     return parse
@@ -118,8 +156,3 @@ def prefix(text: str) -> str:
 
 
 rows = whole_number(0)
-
-
-def warn(notices: Sequence[str]) -> None:
-    for notice in notices:
-        print(f"itttrace: {printable(notice)}", file=sys.stderr)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import itttrace
 from itttrace.cli import arguments
+from itttrace.cli.streams import warn
 from itttrace.errors import Error
 from itttrace.render.plots import file_format
 from itttrace.views.plots import KINDS
@@ -30,8 +31,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--kind", choices=KINDS, metavar="NAME", help="see below (default: timeline)")
     add("-o", "--output", type=Path, required=True, metavar="FILE", help="a .png, .svg or .pdf")
 
-    add = parser.add_argument_group("choosing what to draw").add_argument
-    add("--of", metavar="MODEL", help="only this model")
+    choosing = parser.add_argument_group("choosing what to draw")
+    arguments.add_selection(choosing)
+    add = choosing.add_argument
     add(
         "--index",
         type=int,
@@ -44,10 +46,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="how many layers or types to name; 0 is all, up to 200",
     )
-    add(
-        "--since", type=arguments.moment, metavar="SECONDS", help="only from this moment of the run"
-    )
-    add("--until", type=arguments.moment, metavar="SECONDS", help="only up to this moment")
     add("--base", metavar="RESULT", help="the earlier result, to compare with")
 
 
@@ -63,7 +61,7 @@ def main(args: argparse.Namespace) -> int:
     with result._progress("Drawing"), arguments.as_flags(OPTIONS):
         result.plot(kind, path=args.output, **options)
         notices = result.notices
-    arguments.warn(notices)
+    warn(notices)
     return 0
 
 

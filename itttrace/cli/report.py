@@ -3,44 +3,76 @@
 from __future__ import annotations
 
 import argparse
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from itttrace.cli import arguments
+from itttrace.cli.streams import warn
 from itttrace.errors import Error
-from itttrace.render.progress import progress
 from itttrace.tables import TABLES
 
 if TYPE_CHECKING:
-    from itttrace.trace import Trace
+    from itttrace.result import Result
 
 FORMATS = (*arguments.TABLE_FORMATS, "html")
-OPTIONS = {"by": "--by", "model": "--of", "name": "--name", "start_ns": "--since", "end_ns": "--until"}
+OPTIONS = {
+    "by": "--by",
+    "model": "--of",
+    "name": "--name",
+    "start_ns": "--since",
+    "end_ns": "--until",
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_result(parser)
-    parser.add_argument("--table", choices=TABLES.names, metavar="NAME", help=f"one of {', '.join(TABLES.names)}")
+    tables = ", ".join(TABLES.names)
+    parser.add_argument("--table", choices=TABLES.names, metavar="NAME", help=f"one of {tables}")
     arguments.add_output(parser, FORMATS)
-    add = parser.add_argument_group("shaping a table").add_argument
+
+    shaping = parser.add_argument_group("shaping a table")
+    add = shaping.add_argument
     add("--by", metavar="KEY", help="split or group the rows: shape, phase, type, module, ...")
-    add("--of", metavar="MODEL", help="only this model")
     add("--name", metavar="GLOB", help="only rows with such a name")
-    add("--since", type=arguments.moment, metavar="SECONDS", help="only from this moment of the run")
-    add("--until", type=arguments.moment, metavar="SECONDS", help="only up to this moment")
-    add("--top", type=arguments.rows, metavar="N", help="rows in text and Markdown; 0 is all (default: 20)")
-    add("--unit", type=arguments.prefix, metavar="1|k|M|G|T", help="fix the prefix of counts and sizes")
+    arguments.add_selection(shaping)
+    add(
+        "--top",
+        type=arguments.rows,
+        metavar="N",
+        help="rows in text and Markdown; 0 is all (default: 20)",
+    )
+    add(
+        "--unit",
+        type=arguments.prefix,
+        metavar="1|k|M|G|T",
+        help="fix the prefix of counts and sizes",
+    )
 
 
 def main(args: argparse.Namespace) -> int:
     form = arguments.output_format(args, FORMATS)
-    options = {name: value for name, flag in OPTIONS.items() if (value := getattr(args, flag[2:])) is not None}
+    options = arguments.chosen_options(args, OPTIONS)
     if form == "html" and (args.table or options):
         raise Error("the HTML report holds the whole result: leave out --table and its options")
-    name = args.table or ("layers" if options else "stages" if form in ("csv", "json") else None)
+    table = args.table or _implied_table(form, options)
     result = arguments.load(args)
-    if name is None:
-        _whole(result._trace, form, args)
-        return 0
+    if table:
+        _write_table(result, table, options, form, args)
+    elif form == "html":
+        _write_report(result, args)
+    else:
+        _write_summary(result, form, args)
+    return 0
+
+
+def _implied_table(form: str, options: dict[str, Any]) -> str | None:
+    if options:
+        return "layers"
+    return "stages" if form in arguments.DATA_FORMATS else None
+
+
+def _write_table(
+    result: Result, name: str, options: dict[str, Any], form: str, args: argparse.Namespace
+) -> None:
     from itttrace.render.text import tables
 
     with result._progress("Analysing"), arguments.as_flags(OPTIONS):
@@ -48,22 +80,22 @@ def main(args: argparse.Namespace) -> int:
         notices = result.notices
     with arguments.output(args) as file:
         tables.write(table, form, file, args.top, args.unit)
-    arguments.warn([*(table.notes if form in ("csv", "json") else ()), *notices])
-    return 0
+    if form in arguments.DATA_FORMATS:
+        warn(table.notes)
+    warn(notices)
 
 
-def _whole(trace: Trace, form: str, args: argparse.Namespace) -> None:
-    from itttrace.render import old_summary as summary
+def _write_report(result: Result, args: argparse.Namespace) -> None:
+    from itttrace.render import html
 
-    if form == "html":
-        from itttrace.render import html
-
-        with progress("Writing the report", trace):
-            page = html.page(trace)
-        with arguments.output(args) as file:
-            file.write(page)
-        return
-    with progress("Analysing", trace):
-        digest = summary.digest(trace)
+    with result._progress("Writing the report"):
+        page = html.page(result._trace)
     with arguments.output(args) as file:
-        (summary.write_markdown if form == "markdown" else summary.write)(digest, file)
+        file.write(page)
+
+
+def _write_summary(result: Result, form: str, args: argparse.Namespace) -> None:
+    with arguments.output(args) as file:
+        with result._progress("Analysing"):
+            text = result.summary(form, terminal=file)
+        file.write(text)

@@ -7,7 +7,9 @@ import os
 import re
 import sys
 
+import itttrace
 from itttrace import layout
+from itttrace.cli import streams
 from itttrace.errors import Error
 from itttrace.launch.child import end_as
 from itttrace.launch.session import Options, record
@@ -74,23 +76,20 @@ def main(args: argparse.Namespace) -> int:
 def _excuse_summary(directory: str, error: BaseException) -> None:
     cause = str(error) or "interrupted"
     try:
-        print(f"itttrace: no summary ({cause}); see {directory}", file=sys.stderr, flush=True)
-    except OSError:  # or Python would try to flush it again at exit, and change the status for that
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+        streams.warn([f"no summary ({cause}); see {directory}"])
+    except OSError:
+        streams.abandon(sys.stderr)
 
 
 def _summarise(directory: str, quiet: bool) -> None:
     if quiet:
         if os.path.exists(os.path.join(directory, layout.FACTS, layout.NO_ITTAPI)):
-            print(f"itttrace: {layout.NO_ITTAPI_NOTICE}", file=sys.stderr)
+            streams.warn([layout.NO_ITTAPI_NOTICE])
         return
-    from itttrace import sources
-    from itttrace.render import old_summary as summary
-    from itttrace.render.progress import progress
-
-    with progress("Analysing"):
-        digest = summary.digest(sources.read(directory))
-    summary.write(digest, sys.stderr)
+    result = itttrace.load(directory)
+    with result._progress("Analysing"):
+        text = result.summary(terminal=sys.stderr)
+    print(text, end="", file=sys.stderr, flush=True)
 
 
 def _program(args: argparse.Namespace) -> tuple[list[str], str]:

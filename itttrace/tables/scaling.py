@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from math import prod
-
 import numpy as np
 import pandas as pd
 
 from itttrace.analysis import Analysis
 from itttrace.analysis.calls import measures
+from itttrace.analysis.calls.shapes import elements
 from itttrace.analysis.layers.workloads import UNKNOWN, UNRECORDED, Workload, nullable
 from itttrace.errors import Unavailable
 from itttrace.graph import costs
@@ -65,7 +64,7 @@ def _times(calls: pd.DataFrame) -> pd.DataFrame:
 def _elements(shapes: Shapes | None) -> int | None:
     if not shapes:
         return None
-    return sum(prod(shape) for shape in shapes.values())
+    return elements(shapes)
 
 
 def _with_cost(frame: pd.DataFrame, workloads: list[Workload]) -> pd.DataFrame:

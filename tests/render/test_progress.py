@@ -7,12 +7,14 @@ PROGRAM = """
 import sys, time
 from itttrace import sources
 from itttrace.render import progress
-trace, progress.PATIENCE_S = sources.read(sys.argv[1]), float(sys.argv[2])
-source = trace.source
+trace = sources.read(sys.argv[1])
+progress.PATIENCE_S = float(sys.argv[2])
+listener = trace.on_progress
 with progress.progress("Pondering [red]", trace):
     counted = sum(map(len, trace.spans()))
     time.sleep(0.5)
-assert trace.source is source and counted == sum(map(len, trace.spans()))
+assert trace.on_progress is listener
+assert counted == sum(map(len, trace.spans()))
 """
 
 
@@ -31,7 +33,9 @@ def on_terminal(result, patience):
 
 def test_long_work_shows_on_a_terminal_and_is_erased(googlenet):
     shown = on_terminal(googlenet, 0)
-    assert "Pondering [red]" in shown and "%" in shown and shown.endswith("\x1b[2K")
+    assert "Pondering [red]" in shown
+    assert "%" in shown
+    assert shown.endswith("\x1b[2K")
 
 
 def test_short_work_shows_nothing(googlenet):
@@ -40,5 +44,7 @@ def test_short_work_shows_nothing(googlenet):
 
 def test_a_pipe_gets_nothing(googlenet):
     command = [sys.executable, "-c", PROGRAM, googlenet, "0"]
-    done = subprocess.run(command, capture_output=True, env={**os.environ, "FORCE_COLOR": "1"}, check=True)
+    done = subprocess.run(
+        command, capture_output=True, env={**os.environ, "FORCE_COLOR": "1"}, check=True
+    )
     assert not done.stderr and not done.stdout

@@ -10,7 +10,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import itttrace
-from itttrace.render import old_summary as summary
 from support import ROOT, refusal
 
 RECORDED = ROOT / "tests" / "results" / "format-1"  # of tests/programs/calls.py every_way
@@ -54,7 +53,7 @@ def read_all(damage, file):
                 continue
             assert len(table) < 2000
             assert not any((table[column] < 0).any() for column in ("duration_ns", "total_ns") if column in table)
-        summary.digest(result._trace)
+        result.summary()
         return result.notices
 
 

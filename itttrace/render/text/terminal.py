@@ -8,7 +8,7 @@ from typing import TextIO
 
 import rich.table
 from rich.cells import cell_len
-from rich.console import Console
+from rich.console import Capture, Console
 from rich.text import Text
 
 from itttrace.names import fitted, printable
@@ -34,6 +34,10 @@ class Terminal:
             highlight=False,
             soft_wrap=True,
         )
+
+    def captured(self) -> Capture:
+        """Inside it, nothing is written. Its `get` then gives the text, as the file would have."""
+        return self._console.capture()
 
     def line(self, text: str | Text = "", style: str = "") -> None:
         if isinstance(text, str):

@@ -1,0 +1,186 @@
+"""The one-screen summary that ends a run. In Markdown it is the short report for a pull request."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from itttrace import units, vocabulary
+from itttrace.analysis import Analysis
+from itttrace.analysis.layers.groups import grouped
+from itttrace.analysis.layers.timings import FROM_COUNTERS
+from itttrace.analysis.overhead import overhead
+from itttrace.errors import Unavailable
+from itttrace.tables import placement
+from itttrace.tables.budget import MEANINGS, budget
+from itttrace.tables.findings import findings
+from itttrace.tables.functions import functions
+from itttrace.tables.hotspots import hotspots
+from itttrace.tables.stages import stages
+from itttrace.tables.table import Table
+from itttrace.views import key_figures, resources
+from itttrace.views.document import Document, NextStep, Section, Summary
+from itttrace.views.headline import headline
+
+TOP = 5
+MOST_STAGES = 10
+MOST_FINDINGS = 2
+LEAST_SHARE = 0.01  # of the wall time, for a part of the budget to be named
+
+
+def summary(analysis: Analysis) -> Summary:
+    """With whichever sections the input can supply."""
+    sections = []
+    for part in PARTS:
+        with suppress(Unavailable):
+            section = part(analysis)
+            if section and (section.table or section.lines):
+                sections.append(section)
+    run = analysis.trace.run
+    path = shlex.quote(str(run.path))
+    return Summary(Document(str(headline(run)), sections), path, list(_next_steps(analysis, path)))
+
+
+def _stages(analysis: Analysis) -> Section | None:
+    table = stages(analysis)
+    if not table:
+        if not analysis.trace.run.is_own or analysis.trace.paused:
+            return None
+        silence = "No OpenVINO activity: the trace shows no model being read, compiled or run."
+        return Section("Stages", lines=[silence])
+
+    lines = []
+    if len(table) > MOST_STAGES:
+        lines.append(f"… and {len(table) - MOST_STAGES} smaller rows, in --table stages.")
+    lines += _generation(analysis) or _warm_up(analysis)
+    lines.append(_wall_time(analysis))
+    return Section("Stages", _largest_stages(table), lines)
+
+
+def _largest_stages(table: Table) -> Table:
+    """In their own order, and without figures that say nothing."""
+    largest = table.frame["total_ns"].fillna(0).nlargest(MOST_STAGES).index
+    frame = key_figures.without_lone_percentiles(table.frame.loc[largest.sort_values()])
+    for name in ("failed", "truncated"):
+        frame[name] = frame[name].astype("Int64").where(frame[name] > 0)
+    return replace(table, frame=frame)
+
+
+def _generation(analysis: Analysis) -> list[str]:
+    lines = []
+    for speed in key_figures.token_speeds(analysis):
+        line = f"{speed.model}: {units.plural(speed.tokens, 'token')}"
+        if speed.first_ns:
+            line += f", the first after {units.duration(speed.first_ns)}"
+        if speed.later_ns:
+            line += f", then {units.duration(speed.later_ns)} each"
+            line += f" ({speed.per_second:.1f} a second)"
+        lines.append(f"{line}.")
+    return lines
+
+
+def _warm_up(analysis: Analysis) -> list[str]:
+    """Of the busiest model that has both a first and a steady call."""
+    repeated = set(analysis.steady_calls["model"].unique())
+    for model in filter(repeated.__contains__, analysis.busiest_models):
+        speed = key_figures.model_speed(analysis, model)
+        if speed.first_ns is not None and speed.steady:
+            return [
+                f"First inference of {model}: {units.duration(speed.first_ns)}, "
+                f"{speed.warm_up_factor:.1f}× the steady {units.duration(speed.steady.p50_ns)}."
+            ]
+    return []
+
+
+def _wall_time(analysis: Analysis) -> str:
+    parts = budget(analysis).frame.sort_values("total_ns", ascending=False)
+    parts = parts.loc[parts["share"] >= LEAST_SHARE, ["part", "share"]]
+    shares = [f"{MEANINGS[part]} {share:.0%}" for part, share in parts.itertuples(index=False)]
+    return f"Wall time: {'; '.join(shares)}."
+
+
+def _layers(analysis: Analysis) -> Section | None:
+    layers = analysis.layers
+    if layers.empty:
+        return None
+    top = layers.head(TOP)
+    time = "p50_ns" if layers["p50_ns"].notna().any() else "mean_ns"
+    columns = ["layer", "type", "kernel", time, "total_ns", "share"]
+    if top["model"].nunique() > 1:
+        columns.insert(0, "model")
+
+    subject = units.plural(len(layers), "layer")
+    if (layers["source"] == FROM_COUNTERS).any():
+        subject += " (means from OpenVINO's counters)"
+    types = grouped(layers, ["type"]).head(TOP)[["type", "share"]].fillna({"share": 0})
+    shares = [
+        f"{kind or 'unknown'} {units.percent(share)}"
+        for kind, share in types.itertuples(index=False)
+    ]
+    return Section("Top layers", Table(top, columns), [f"{subject}, by type: {', '.join(shares)}."])
+
+
+def _tasks(analysis: Analysis) -> Section | None:
+    """Of a program that is not about OpenVINO."""
+    if analysis.models:
+        return None
+    tasks = hotspots(analysis).frame
+    tasks = tasks[tasks["domain"] != vocabulary.PROBE_DOMAIN]
+    return Section("Top tasks", Table(tasks.head(TOP)))
+
+
+def _functions(analysis: Analysis) -> Section:
+    return Section("Top functions", functions(analysis).head(TOP))
+
+
+def _findings(analysis: Analysis) -> Section:
+    top = findings(analysis).frame.head(MOST_FINDINGS)
+    lines = [f"{row.evidence} {row.advice}" for row in top.itertuples()]
+    return Section("Findings", lines=lines, is_warning=True)
+
+
+def _resources(analysis: Analysis) -> Section:
+    lines = [
+        *placement.remarks(analysis),
+        resources.memory_sentence(analysis),
+        resources.energy_sentence(analysis),
+    ]
+    if estimate := overhead(analysis.trace.run, analysis.attribution):
+        lines.append(estimate.sentence())
+    return Section("Resources", lines=[line for line in lines if line])
+
+
+def _notices(analysis: Analysis) -> Section:
+    return Section("Notices", lines=analysis.notices, is_warning=True)
+
+
+PARTS: tuple[Callable[[Analysis], Section | None], ...] = (
+    _stages,
+    _layers,
+    _tasks,
+    _functions,
+    _findings,
+    _resources,
+    _notices,
+)
+
+
+def _next_steps(analysis: Analysis, path: str) -> Iterator[NextStep]:
+    yield NextStep(f"itttrace report {path} -o report.html", "the whole review")
+    if table := _most_telling_table(analysis):
+        yield NextStep(f"itttrace report {path} --table {table}", "every row")
+    if analysis.trace.threads:
+        yield NextStep(f"itttrace plot {path} -o timeline.png", "stages by thread")
+
+
+def _most_telling_table(analysis: Analysis) -> str | None:
+    trace = analysis.trace
+    if len(analysis.layers):
+        return "layers"
+    if trace.profile.samples is not None:
+        return "functions"
+    if trace.threads:
+        return "hotspots"
+    return "counters" if trace.counters else None
