@@ -7,9 +7,8 @@ from __future__ import annotations
 
 import io
 import math
-from os import PathLike
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 import pandas as pd
 
@@ -20,8 +19,12 @@ from itttrace.comparing.sides import Sides
 from itttrace.errors import Error
 from itttrace.render.files import replacing
 from itttrace.render.text import documents, tables
-from itttrace.result import Result
+from itttrace.result import Result, StrPath
 from itttrace.views import comparison as views
+from itttrace.views.plots import compare as plot_view
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 SUMMARY_FORMATS = ("text", "markdown")
 
@@ -57,11 +60,20 @@ class Comparison:
         self._write(format, text, top=top)
         return text.getvalue()
 
-    def report(self, path: str | PathLike[str]) -> None:
+    def report(self, path: StrPath) -> None:
         """Write all of it as one HTML page."""
         page = self._page()
         with replacing(Path(path)) as draft:
             draft.write_text(page, encoding="utf-8", errors="replace", newline="")
+
+    def plot(
+        self, *, path: StrPath | None = None, model: str | None = None, top: int = plot_view.TOP
+    ) -> Figure:
+        """With the `top` layers. With a path, it is also saved there."""
+        from itttrace.render import plots
+
+        view = plot_view.of_differences(self._found, model, top)
+        return plots.draw("compare", view, None if path is None else Path(path))
 
     def check(self, fail_above: float) -> Decision:
         """Whether steady latency is worse by more than that percentage, and beyond noise.

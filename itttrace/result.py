@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import pandas as pd
 
+from itttrace import sources
 from itttrace.analysis import Analysis
 from itttrace.errors import Error
 from itttrace.render.progress import progress
@@ -69,6 +70,8 @@ class Result:
         from itttrace.render import plots
         from itttrace.views.plots import PLOTS
 
+        if options.get("base") is not None:
+            options["base"] = _analysis_of(options["base"])
         view = PLOTS.build(kind, self._analysis, **options)
         return plots.draw(kind, view, None if path is None else Path(path))
 
@@ -78,3 +81,9 @@ class Result:
 
     def _progress(self, activity: str) -> AbstractContextManager[None]:
         return progress(activity, self._trace)
+
+
+def _analysis_of(result: Result | StrPath) -> Analysis:
+    if isinstance(result, Result):
+        return result._analysis
+    return Analysis(sources.read(result))

@@ -33,6 +33,11 @@ class Subject:
     def columns(self) -> dict[str, str]:
         return {"model": self.labels.base, "phase": self.phase}
 
+    def rows_of(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Its rows of the layers or types. Means from the counters stand for every phase."""
+        of_model = frame["model"] == self.labels.base
+        return frame[of_model & frame["phase"].isin((self.phase, ""))]
+
 
 @dataclass(frozen=True, eq=False)
 class PairedCalls:

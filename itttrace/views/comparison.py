@@ -172,9 +172,7 @@ def _chief_layer(latency: LatencyChange, layers: pd.DataFrame) -> str | None:
     """A sentence on the layer that explains most of a change, if it explains much."""
     if latency.verdict not in (SLOWER, FASTER):
         return None
-    of_model = layers["model"] == latency.subject.labels.base
-    of_phase = layers["phase"].isin((latency.subject.phase, ""))  # the counters' means have none
-    own = layers[of_model & of_phase]
+    own = latency.subject.rows_of(layers)
     shares = own["delta_ns"].astype(float) / latency.delta_ns
     if not (shares >= CHIEF_SHARE).any():
         return None

@@ -108,6 +108,24 @@ def test_python_gives_what_the_command_prints(base, slowed, tmp_path):
     assert (tmp_path / "python.html").read_bytes() == (tmp_path / "command.html").read_bytes()
 
 
+def test_the_plot_is_of_the_comparison_with_its_noise(base, slowed, tmp_path):
+    figure = itttrace.compare(base, slowed).plot(path=tmp_path / "direct.svg", top=3)
+    layers = [label.get_text() for label in figure.axes[-1].get_yticklabels()]
+    assert len(layers) == 3
+    assert layers[0] == "conv4"
+    drawn = (tmp_path / "direct.svg").read_text()
+    assert "%, slower)" in drawn
+
+    itttrace.load(slowed).plot("compare", base=base, top=3, path=tmp_path / "of_result.svg")
+    assert (tmp_path / "of_result.svg").read_text() == drawn
+
+    itttrace.compare(base, slowed, noise=25).plot(path=tmp_path / "noisy.svg")
+    assert "%, within noise)" in (tmp_path / "noisy.svg").read_text()
+
+    with pytest.raises(itttrace.Error, match="needs the earlier result"):
+        itttrace.load(slowed).plot("compare")
+
+
 def test_python_takes_percentages(base, slowed):
     found = itttrace.compare(base, slowed)
     decision = found.check(fail_above=15)

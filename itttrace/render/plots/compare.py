@@ -1,116 +1,132 @@
-"""What changed between two results: latency, time by layer type, and the layers that moved most."""
+"""What changed between two results: a panel of paired bars for each kind of figure."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import math
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from itttrace import units
-from itttrace.errors import Unavailable
-from itttrace.old_analysis.comparison import compare
-from itttrace.old_analysis.selection import by_model
-from itttrace.render.old_summary import headline
 from itttrace.render.palette import GREY, stage_colour, type_colour
-from itttrace.render.plots import scales, style
-from itttrace.render.plots.layers import type_name
-from itttrace.trace import Trace
+from itttrace.render.plots import labels, lettering, scales, style
+from itttrace.views.plots.compare import Change, ComparePlot
+from itttrace.views.plots.parts import Caption
 
-MOST_ROWS = 8  # of stages, and of types
-PAIRS = "Of each pair, the pale upper bar is BASE and the solid lower one is NEW. Each panel has its own scale."
+PAIRS = (
+    "Of each pair, the pale upper bar is BASE and the solid lower one is NEW. "
+    "Each panel has its own scale."
+)
+BAR = 0.38  # of a row
+BAR_OFFSET = 0.2
+PALE = 0.35
+COLUMN_LETTERS = (7, 7, 7, 12)  # the same in every panel, so that their figures line up
+TENFOLD = 9  # the change from which a factor reads better than a percentage
 
 
-class Panel(NamedTuple):
+@dataclass(frozen=True)
+class Panel:
     heading: str
-    table: pd.DataFrame
+    rows: list[Change]
     names: list[str]
     colours: list[str]
 
 
-def draw(trace: Trace, base: Trace, model: str | None = None, top: int = 10) -> Figure:
-    found = compare(base, trace)
-    latency, stages, types, layers = (
-        by_model(base, table, model) for table in (found.latency, found.stages, found.types, found.layers)
-    )
-    stages = stages[~stages["stage"].isin(("infer", "callback"))].assign(phase="", verdict="")
-    latency = latency.iloc[np.argsort(-(latency["base_ns"] * latency["base_count"]).to_numpy(float, na_value=0))]
-    subject = ""
-    if len(latency) > 1:  # layers of different models and phases have no common scale
-        keys = latency[["model", "phase"]].iloc[0]
-        types, layers = (table[(table[list(keys.index)] == keys).all(axis=1)] for table in (types, layers))
-        subject = f" ({style.text(' '.join(keys).strip(), 36)})"
-    notes = [PAIRS, *found.notices[:4]]
-    if max(len(latency), len(stages), len(types)) > MOST_ROWS:
-        notes.insert(1, f"A panel holds at most the {MOST_ROWS} largest stages or types; `itttrace compare` has all.")
-    latency, stages, types, layers = latency[:MOST_ROWS], _largest(stages).sort_index(), _largest(types), layers[:top]
-    panels = [
-        Panel("Steady latency", latency, ["infer"] * len(latency), [stage_colour("infer")] * len(latency)),
-        Panel("Start-up", stages, list(stages["stage"]), list(map(stage_colour, stages["stage"]))),
-        Panel(f"Layer types, in one inference{subject}", types, list(map(type_name, types["type"])), _colours(types)),
-        Panel(f"Layers that changed most{subject}", layers, style.texts(list(layers["layer"]), 38), _colours(layers)),
-    ]
-    if not (panels := [panel for panel in panels if panel.names]):
-        raise Unavailable("these results have no stage or layer in common to draw: see `itttrace compare`")
-    sides = (f"{side}: {style.text(headline(each), 66)}" for side, each in (("BASE", base), ("NEW", trace)))
-    heights = [0.29 * len(panel.names) + 0.06 for panel in panels]
-    figure = style.page(trace, _verdict(latency), 0.6 * len(panels) + sum(heights), notes, "    ".join(sides))
-    for axes, panel in zip(
-        figure.subplots(len(panels), squeeze=False, height_ratios=heights).flat, panels, strict=True
-    ):
-        _pairs(axes, panel)
+def draw(plot: ComparePlot) -> Figure:
+    panels = [panel for panel in _panels(plot) if panel.rows]
+    heights = [0.29 * len(panel.rows) + 0.06 for panel in panels]
+    figure = style.page(_title(plot.latencies), _caption(plot), 0.6 * len(panels) + sum(heights))
+    grid = figure.subplots(len(panels), squeeze=False, height_ratios=heights)
+    for axes, panel in zip(grid.flat, panels, strict=True):
+        _draw_panel(axes, panel)
     return figure
 
 
-def _largest(table: pd.DataFrame) -> pd.DataFrame:
-    return table.loc[table[["base_ns", "new_ns"]].astype(float).max(axis=1).nlargest(MOST_ROWS).index]
+def _title(latencies: list[Change]) -> str:
+    known = [row for row in latencies if not math.isnan(row.change)]
+    if not known:
+        return "BASE against NEW"
+    busiest = known[0]
+    subject = f"{lettering.text(busiest.model, 30)} {busiest.phase}".strip()
+    times = f"{units.duration(busiest.base_ns)} → {units.duration(busiest.new_ns)}"
+    return f"{subject}: {times} ({_change(busiest.change)}, {busiest.verdict})"
 
 
-def _pairs(axes: Axes, panel: Panel) -> None:
-    heading, table, names, colours = panel
-    axes.set_title(heading)
-    y = np.arange(len(table))
-    figures = {}
-    for side, offset, alpha in (("base", -0.2, 0.35), ("new", 0.2, 1)):
-        times = table[f"{side}_ns"].to_numpy(float, na_value=np.nan)
-        axes.barh(y + offset, np.nan_to_num(times), 0.38, color=colours, alpha=alpha)
-        figures[side.upper()] = ["" if np.isnan(ns) else units.duration(ns) for ns in times]
-    figures["change"] = list(map(_change, table["change"]))
-    figures["verdict" if any(table["verdict"]) else ""] = list(table["verdict"].fillna(""))
-    style.rows(axes, _qualified(table, names))
-    style.beside(axes, figures, widths=(7, 7, 7, 12))
+def _caption(plot: ComparePlot) -> Caption:
+    base = lettering.text(plot.base_headline, 66)
+    new = lettering.text(plot.new_headline, 66)
+    return Caption(f"BASE: {base}    NEW: {new}", [PAIRS, *plot.notes])
+
+
+def _panels(plot: ComparePlot) -> list[Panel]:
+    subject = f" ({lettering.text(plot.subject, 36)})" if plot.subject else ""
+    type_names = [lettering.type_name(row.name) for row in plot.types]
+    layer_names = lettering.texts([row.name for row in plot.layers], 38)
+    return [
+        _stage_panel("Steady latency", plot.latencies),
+        _stage_panel("Start-up", plot.stages),
+        _layer_panel(f"Layer types, in one inference{subject}", plot.types, type_names),
+        _layer_panel(f"Layers that changed most{subject}", plot.layers, layer_names),
+    ]
+
+
+def _stage_panel(heading: str, rows: list[Change]) -> Panel:
+    stages = [row.name for row in rows]
+    return Panel(heading, rows, stages, [stage_colour(stage) for stage in stages])
+
+
+def _layer_panel(heading: str, rows: list[Change], names: list[str]) -> Panel:
+    return Panel(heading, rows, names, [_colour(row.layer_type) for row in rows])
+
+
+def _colour(layer_type: str) -> str:
+    """Grey for what is no type, such as "(outside layers)"."""
+    return type_colour(layer_type) if layer_type[:1].isalpha() else GREY
+
+
+def _draw_panel(axes: Axes, panel: Panel) -> None:
+    axes.set_title(panel.heading)
+    base_ns = [row.base_ns for row in panel.rows]
+    new_ns = [row.new_ns for row in panel.rows]
+    places = np.arange(len(panel.rows))
+    axes.barh(places - BAR_OFFSET, np.nan_to_num(base_ns), BAR, color=panel.colours, alpha=PALE)
+    axes.barh(places + BAR_OFFSET, np.nan_to_num(new_ns), BAR, color=panel.colours)
+
+    verdicts = [row.verdict for row in panel.rows]
+    verdict_heading = "verdict" if any(verdicts) else ""
+    figures = {
+        "BASE": labels.durations(base_ns),
+        "NEW": labels.durations(new_ns),
+        "change": [_change(row.change) for row in panel.rows],
+        verdict_heading: verdicts,
+    }
+    labels.rows(axes, _qualified_names(panel))
+    labels.beside(axes, figures, COLUMN_LETTERS)
     axes.set_xlim(0)
     scales.linear(axes.xaxis, scales.TIME, 6)
 
 
 def _change(change: float) -> str:
-    return "" if not np.isfinite(change) else f"{change:+.1%}" if change < 9 else f"{1 + change:,.0f}×"
+    if not math.isfinite(change):
+        return ""
+    if change < TENFOLD:
+        return f"{change:+.1%}"
+    return f"{1 + change:,.0f}×"
 
 
-def _colours(table: pd.DataFrame) -> list[str]:
-    """Grey for what is no type, such as "(outside layers)"."""
-    return [type_colour(kind) if kind[:1].isalpha() else GREY for kind in table["type"].fillna("")]
-
-
-def _qualified(table: pd.DataFrame, names: list[str]) -> list[str]:
+def _qualified_names(panel: Panel) -> list[str]:
     """With the model and the phase, where the rows differ in those."""
-    keys = [table[key].fillna("") for key in ("model", "phase") if table[key].nunique() > 1]
-    rows = zip(names, *keys, strict=True)
-    return [
-        f"{' '.join(style.text(word, 16) for word in words).strip()}: {name}" if any(words) else name
-        for name, *words in rows
-    ]
-
-
-def _verdict(latency: pd.DataFrame) -> str:
-    known = latency.dropna(subset=["base_ns", "new_ns", "change"])
-    if known.empty:
-        return "BASE against NEW"
-    row = known.iloc[0].to_dict()
-    times = f"{units.duration(row['base_ns'])} → {units.duration(row['new_ns'])}"
-    return (
-        f"{style.text(row['model'], 30)} {row['phase']}".strip()
-        + f": {times} ({_change(row['change'])}, {row['verdict']})"
-    )
+    several_models = len({row.model for row in panel.rows}) > 1
+    several_phases = len({row.phase for row in panel.rows}) > 1
+    names = []
+    for row, name in zip(panel.rows, panel.names, strict=True):
+        words = []
+        if several_models:
+            words.append(lettering.text(row.model, 16))
+        if several_phases:
+            words.append(row.phase)
+        owner = " ".join(words).strip()
+        names.append(f"{owner}: {name}" if owner else name)
+    return names
