@@ -1,6 +1,7 @@
 """Constructed VTune results. Tables and columns are those of real ones, but no VTune wrote them.
 
-Rowids start at a different number in each table and run backwards, so a query that skips a join finds nothing.
+Rowids start at a different number in each table and run backwards, so a query that skips a join
+finds nothing.
 """
 
 import shlex
@@ -11,7 +12,9 @@ from pathlib import Path
 
 from itttrace import vocabulary
 
-ORIGIN = 5_400_000_000_000_000_003  # ticks of 0.1 ns, too many for a float to hold
+ORIGIN = 5_400_000_000_000_000_003  # in ticks, too many for a float to hold
+TICKS_PER_NS = 10
+DESCRIPTOR = "<root><rdmgr><product>constructed</product></rdmgr></root>"
 
 SCHEMA = {
     "dd_process": "name, pid",
@@ -30,91 +33,109 @@ SCHEMA = {
     "dd_sample": "callsite, event_type",
     "global_elapsed_time_data": "start_tsc, end_tsc",
 }
+# VTune makes these only where it has rows for them.
+TIMELINES = {
+    "task_data": "start_tsc, end_tsc, count, attr, __bucket_idx",
+    "cpu_data": "start_tsc, end_tsc, duration, count, attr, __bucket_idx",
+    "dd_paused_range": "start_tsc, end_tsc",
+}
 
 
 def ticks(ns):
-    return None if ns is None else ORIGIN + 10 * int(ns)
+    return None if ns is None else ORIGIN + TICKS_PER_NS * int(ns)
 
 
 def write(result, tasks=(), samples=(), pauses=(), duration_ns=10**9):
     """Tasks are (pid, tid, domain, name, start_ns, end_ns), and pauses (start_ns, end_ns).
 
-    Samples are (pid, tid, start_ns, end_ns, stack), and a stack is "module!function" for each frame, root first.
+    Samples are (pid, tid, start_ns, end_ns, stack). A stack is "module!function" for each frame,
+    root first.
     """
     (result / "sqlite-db").mkdir(parents=True)
-    (result / f"{result.name}.vtune").write_text("<root><rdmgr><product>constructed</product></rdmgr></root>")
+    (result / f"{result.name}.vtune").write_text(DESCRIPTOR)
     with closing(sqlite3.connect(result / "sqlite-db" / "dicer.db")) as database, database:
-        for table, columns in SCHEMA.items():
-            database.execute(f"CREATE TABLE {table}({columns})")
-        first = {table: (number + 1) * 10**7 for number, table in enumerate(SCHEMA)}
-        known = {}
-
-        def row(table, *values):
-            if (table, values) not in known:
-                known[table, values] = first[table] - len(known)
-                marks = ", ".join("?" * len(values))
-                names = SCHEMA[table].replace(" INTEGER", "")
-                database.execute(
-                    f"INSERT INTO {table}(rowid, {names}) VALUES (?, {marks})", (known[table, values], *values)
-                )
-            return known[table, values]
-
-        def band(pid, tid):
-            return row("dd_band", row("dd_thread", tid, row("dd_process", "python", pid), f"python (TID: {tid})"))
-
-        def task(domain, name):
-            return row("dd_task", row("dd_task_type", name, row("dd_domain", domain)))
-
-        def sample(stack):
-            site = -1
-            for module, _, function in (frame.partition("!") for frame in stack):
-                where = row("dd_function_range", row("dd_function_instance", row("dd_function", function)))
-                segment = row("dd_module_segment", row("dd_module_file", module), None)
-                site = row("dd_callsite", row("dd_code_location", where, segment), site, None)
-            return row("dd_sample", site, None)
-
-        def optional(table, columns, rows):
-            if rows:
-                database.execute(f"CREATE TABLE {table}({columns})")
-                database.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
-                database.execute(f"CREATE INDEX idx_{table}_start_tsc_ASC ON {table}(start_tsc)")
-
-        row("global_elapsed_time_data", ticks(0), ticks(duration_ns))
-        optional(
-            "task_data",
-            "start_tsc, end_tsc, count, attr, __bucket_idx",
-            [
-                (ticks(start), ticks(end), 1, task(domain, name), band(pid, tid))
-                for pid, tid, domain, name, start, end in tasks
-            ],
-        )
-        optional(
-            "cpu_data",
-            "start_tsc, end_tsc, duration, count, attr, __bucket_idx",
-            [
-                (ticks(start), ticks(end), 10 * (end - start), 1, sample(stack), band(pid, tid))
-                for pid, tid, start, end, stack in samples
-            ],
-        )
-        optional("dd_paused_range", "start_tsc, end_tsc", [tuple(map(ticks, pause)) for pause in pauses])
+        writer = _Writer(database)
+        writer.rowid("global_elapsed_time_data", ticks(0), ticks(duration_ns))
+        writer.timeline("task_data", [writer.task(*task) for task in tasks])
+        writer.timeline("cpu_data", [writer.sample(*sample) for sample in samples])
+        writer.timeline("dd_paused_range", [(ticks(start), ticks(end)) for start, end in pauses])
         database.execute("UPDATE dd_callsite SET bottom_user_cs = rowid")
     return result
 
 
+class _Writer:
+    def __init__(self, database):
+        self.database = database
+        self.first_rowids = {table: number * 10**7 for number, table in enumerate(SCHEMA, 1)}
+        self.rowids = {}
+        for table, columns in SCHEMA.items():
+            database.execute(f"CREATE TABLE {table}({columns})")
+
+    def rowid(self, table, *values):
+        """Of the row with these values, which is added if it is new."""
+        if (table, values) not in self.rowids:
+            rowid = self.first_rowids[table] - len(self.rowids)
+            self.rowids[table, values] = rowid
+            names = SCHEMA[table].replace(" INTEGER", "")
+            insert = f"INSERT INTO {table}(rowid, {names}) VALUES (?, {_placeholders(names)})"
+            self.database.execute(insert, (rowid, *values))
+        return self.rowids[table, values]
+
+    def timeline(self, table, rows):
+        if not rows:
+            return
+        columns = TIMELINES[table]
+        self.database.execute(f"CREATE TABLE {table}({columns})")
+        self.database.executemany(f"INSERT INTO {table} VALUES ({_placeholders(columns)})", rows)
+        self.database.execute(f"CREATE INDEX idx_{table}_start_tsc_ASC ON {table}(start_tsc)")
+
+    def task(self, pid, tid, domain, name, start_ns, end_ns):
+        task_type = self.rowid("dd_task_type", name, self.rowid("dd_domain", domain))
+        task = self.rowid("dd_task", task_type)
+        return ticks(start_ns), ticks(end_ns), 1, task, self.band(pid, tid)
+
+    def sample(self, pid, tid, start_ns, end_ns, stack):
+        site = -1
+        for frame in stack:
+            site = self.rowid("dd_callsite", self.code_location(frame), site, None)
+        sample = self.rowid("dd_sample", site, None)
+        duration = TICKS_PER_NS * (end_ns - start_ns)
+        return ticks(start_ns), ticks(end_ns), duration, 1, sample, self.band(pid, tid)
+
+    def band(self, pid, tid):
+        process = self.rowid("dd_process", "python", pid)
+        thread = self.rowid("dd_thread", tid, process, f"python (TID: {tid})")
+        return self.rowid("dd_band", thread)
+
+    def code_location(self, frame):
+        module, _, function = frame.partition("!")
+        instance = self.rowid("dd_function_instance", self.rowid("dd_function", function))
+        function_range = self.rowid("dd_function_range", instance)
+        segment = self.rowid("dd_module_segment", self.rowid("dd_module_file", module), None)
+        return self.rowid("dd_code_location", function_range, segment)
+
+
+def _placeholders(columns):
+    return ", ".join("?" for _ in columns.split(","))
+
+
 def tasks_of(trace):
-    """The spans of a built-in collector's result as VTune would have them: a layer is two tasks again."""
+    """The spans of a built-in collector's result as VTune has them: a layer is two tasks again."""
     for spans in trace.spans():
-        for label, start, end in zip(spans.label.tolist(), spans.start.tolist(), spans.end.tolist(), strict=True):
-            domain, name, _, outer = trace.labels[label]
-            if outer:
-                yield spans.pid, spans.tid, vocabulary.LAYER_TYPE_DOMAIN, outer, start, end
-            yield spans.pid, spans.tid, domain, name, start, end
+        rows = zip(spans.label.tolist(), spans.start.tolist(), spans.end.tolist(), strict=True)
+        for number, start, end in rows:
+            label = trace.labels[number]
+            if label.outer:
+                yield spans.pid, spans.tid, vocabulary.LAYER_TYPE_DOMAIN, label.outer, start, end
+            yield spans.pid, spans.tid, label.domain, label.name, start, end
 
 
 def install_stand_in(folder):
     """Put the stand-in `vtune` in a folder, and give its path."""
-    folder.mkdir(parents=True, exist_ok=True)
     program = Path(__file__).parent / "programs" / "stand_in_vtune.py"
-    (folder / "vtune").write_text(f'#!/bin/sh\nexec {shlex.join([sys.executable, "-E", str(program)])} "$@"\n')
-    (folder / "vtune").chmod(0o755)
-    return folder / "vtune"
+    command = shlex.join([sys.executable, "-E", str(program)])
+    folder.mkdir(parents=True, exist_ok=True)
+    vtune = folder / "vtune"
+    vtune.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+    vtune.chmod(0o755)
+    return vtune

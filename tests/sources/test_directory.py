@@ -3,27 +3,44 @@
 import json
 import shutil
 import tempfile
+from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import itttrace
+from itttrace import sources
+from itttrace.sources.events import blocks
+from itttrace.trace.spans import Flaws
 from support import ROOT, refusal
 
 RECORDED = ROOT / "tests" / "results" / "format-1"  # of tests/programs/calls.py every_way
 FILES = sorted(str(path.relative_to(RECORDED)) for path in RECORDED.rglob("*") if path.is_file())
-TABLES = ("spans", "stages", "inferences", "layers", "hotspots", "budget", "models", "metadata", "counters")
+(EVENT_FILE,) = [file for file in FILES if file.endswith(".itt")]
+TABLES = (
+    "spans",
+    "stages",
+    "inferences",
+    "layers",
+    "hotspots",
+    "budget",
+    "models",
+    "metadata",
+    "counters",
+)
 
 
 def test_a_result_of_format_1_opens_whole():
     result = itttrace.load(RECORDED)
     assert result.notices == []
+    released = json.loads((RECORDED.parent / "format-1.json").read_text())
     for name in ("stages", "inferences", "layers", "budget", "ops"):
-        expected = json.loads((RECORDED.parent / "format-1.json").read_text())[name]
         table = result.table(name).astype(object)
-        assert {column: table[column].where(table[column].notna(), None).tolist() for column in expected} == expected
+        table = table.where(table.notna(), None)
+        assert {column: table[column].tolist() for column in released[name]} == released[name]
 
 
 def test_a_newer_format_says_so(tmp_path):
@@ -33,11 +50,12 @@ def test_a_newer_format_says_so(tmp_path):
 
 
 def read_all(damage, file):
-    """The notices of a copy with one file damaged, after every table has been made; None if it is refused."""
+    """The notices of a copy with one file damaged, once every table is made; None if refused."""
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(RECORDED, folder, dirs_exist_ok=True)
         path = Path(folder, file)
-        if (content := damage(bytearray(path.read_bytes()))) is None:
+        content = damage(bytearray(path.read_bytes()))
+        if content is None:
             path.unlink()
         else:
             path.write_bytes(content)
@@ -52,12 +70,13 @@ def read_all(damage, file):
             except itttrace.Error:
                 continue
             assert len(table) < 2000
-            assert not any((table[column] < 0).any() for column in ("duration_ns", "total_ns") if column in table)
+            for column in {"duration_ns", "total_ns"}.intersection(table):
+                assert not (table[column] < 0).any()
         result.summary()
         return result.notices
 
 
-files = st.sampled_from(FILES) | st.sampled_from([file for file in FILES if file.endswith(".itt")])
+files = st.sampled_from(FILES) | st.just(EVENT_FILE)
 
 
 @settings(max_examples=20)
@@ -72,7 +91,8 @@ def test_a_corrupted_file_gives_what_is_readable_or_one_line(file, random, count
     def corrupt(content):
         used = [place for place, byte in enumerate(content) if byte] or [0]
         for _ in range(count):
-            content[min(random.choice(used) + random.randrange(4), len(content) - 1)] = random.randrange(256)
+            place = random.choice(used) + random.randrange(4)
+            content[min(place, len(content) - 1)] = random.randrange(256)
         return content
 
     read_all(corrupt, file)
@@ -85,5 +105,55 @@ def test_a_missing_file_gives_what_is_readable_or_one_line(file):
 
 
 def test_a_cut_event_file_is_named():
-    (file,) = (file for file in FILES if file.endswith(".itt"))
-    assert "damaged or cut off" in read_all(lambda content: content[:-5000], file)[0]
+    notices = read_all(lambda content: content[:-5000], EVENT_FILE)
+    assert "damaged or cut off" in notices[0]
+
+
+def with_first_task(folder, field, value):
+    """A copy in which one field of a thread's first task is changed."""
+    shutil.copytree(RECORDED, folder, dirs_exist_ok=True)
+    path = folder / EVENT_FILE
+    threads = blocks.EventFile(path).blocks[blocks.Stream.TASKS]
+    block = min(chain.from_iterable(threads.values()))
+    base, task = np.memmap(path, blocks.TASK, "r+", offset=block.offset, shape=2)
+    assert base["label"] == blocks.LABEL_BASE
+    task[field] = value
+    return folder
+
+
+def count_truncated(trace):
+    return sum(int(spans.truncated.sum()) for spans in trace.spans())
+
+
+def test_damage_among_the_tasks_is_told_whether_or_not_they_were_read(tmp_path):
+    trace = sources.read(with_first_task(tmp_path, "label", 10**9))
+    before = trace.source.flaws()
+    list(trace.spans())
+    assert trace.notices == []
+    assert trace.source.flaws() == before
+    notice = itttrace.load(tmp_path).notices[0]
+    assert before.damage == (notice,)
+    assert "damaged or cut off" in notice
+
+
+@pytest.mark.parametrize("length", [blocks.LENGTH_OPEN, blocks.LENGTH_LONG])
+def test_a_task_without_an_end_is_counted_as_open(tmp_path, length):
+    trace = sources.read(with_first_task(tmp_path, "length", length))
+    assert trace.source.flaws() == Flaws(open_spans=1)
+    assert count_truncated(trace) == 1
+
+
+def test_the_spans_that_the_end_of_a_window_cuts_are_counted_as_open(tmp_path):
+    whole = list(sources.read(RECORDED).spans())
+    starts = np.concatenate([spans.start for spans in whole])
+    ends = np.concatenate([spans.end for spans in whole])
+    longest = np.argmax(ends - starts)
+    cut_ns = int(starts[longest] + ends[longest]) // 2
+    crossing = np.count_nonzero((starts <= cut_ns) & (ends > cut_ns))
+
+    shutil.copytree(RECORDED, tmp_path, dirs_exist_ok=True)
+    manifest = json.loads((RECORDED / "run.json").read_text())
+    (tmp_path / "run.json").write_text(json.dumps({**manifest, "window_ns": [0, cut_ns]}))
+    trace = sources.read(tmp_path)
+    assert trace.source.flaws() == Flaws(open_spans=crossing)
+    assert count_truncated(trace) == crossing

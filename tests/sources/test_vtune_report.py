@@ -38,6 +38,10 @@ def real(name):
     return shared(f"vtune/reports/{name}")
 
 
+def cells(table, *columns):
+    return table[list(columns)].to_numpy().tolist()
+
+
 @pytest.fixture
 def saved(tmp_path):
     def save(content, encoding="utf-8"):
@@ -50,7 +54,13 @@ def saved(tmp_path):
 @pytest.mark.parametrize(
     ("name", "function", "module", "cpu_ns", "rows"),
     [
-        ("callstacks-python-pybind.csv", "inUnitCircle", "montecarlopi.cp37-win_amd64.pyd", 409_452_000, 4),
+        (
+            "callstacks-python-pybind.csv",
+            "inUnitCircle",
+            "montecarlopi.cp37-win_amd64.pyd",
+            409_452_000,
+            4,
+        ),
         ("console-tasks-windows.txt", "func@0x1402ad480", "bench_vtune.exe", 5_626_000_000, 5),
         ("gui-export-uarch-pytorch.tsv", "decode_mcu", None, 1_794_967_000_000, 321),
         ("hotspots-2015-comma.csv", "square", "path.x", 14_828_551_000, 10),
@@ -91,14 +101,14 @@ def test_a_capture_of_errors_gives_their_cause():
 
 def test_a_summary_gives_its_run_its_shares_and_its_tasks():
     result = itttrace.load(real("console-tasks-windows.txt"))
-    assert result.table("functions")["share"].round(3).tolist() == [0.122, 0.117, 0.102, 0.098, 0.097]
-    assert result.table("hotspots").loc[0, ["name", "count", "total_ns"]].tolist() == [
-        "MKL_N131072_K4_CLOSE",
-        1,
-        2_774_000_000,
-    ]
+    shares = result.table("functions")["share"]
+    assert shares.round(3).tolist() == [0.122, 0.117, 0.102, 0.098, 0.097]
+    tasks = cells(result.table("hotspots"), "name", "count", "total_ns")
+    assert tasks[0] == ["MKL_N131072_K4_CLOSE", 1, 2_774_000_000]
     run = sources.read(real("summary-hpc-tab.csv")).run
-    assert (run.duration_ns, run.command[1], run.machine["cores"]) == (2_571_565_000, "-f", "40")
+    assert run.duration_ns == 2_571_565_000
+    assert run.command[1] == "-f"
+    assert run.machine["cores"] == "40"
     assert pd.Timestamp(run.start_unix_ns).isoformat() == "2025-09-26T23:06:02"
 
 
@@ -109,61 +119,83 @@ def test_vtunes_own_modules_are_marked():
 
 def test_a_csv_summary_holds_tables_among_its_metrics(saved):
     result = saved(CSV_SUMMARY)
-    assert result.table("functions")[["function", "cpu_ns", "share"]].to_numpy().tolist() == [
-        ["gemm<float, 4>", 1_500_000_000, 0.75]
-    ]
-    assert result.table("hotspots")[["name", "count", "total_ns"]].to_numpy().tolist() == [["decode", 3, 900_000_000]]
+    functions = cells(result.table("functions"), "function", "cpu_ns", "share")
+    assert functions == [["gemm<float, 4>", 1_500_000_000, 0.75]]
+    tasks = cells(result.table("hotspots"), "name", "count", "total_ns")
+    assert tasks == [["decode", 3, 900_000_000]]
 
 
 def test_a_report_by_task_gives_totals_and_no_timeline(saved):
     result = saved(BY_TASK)
-    assert result.table("hotspots")[["name", "count", "total_ns"]].to_numpy().tolist() == [["conv1", 1200, 750_000_000]]
+    tasks = cells(result.table("hotspots"), "name", "count", "total_ns")
+    assert tasks == [["conv1", 1200, 750_000_000]]
     with pytest.raises(Unavailable, match="by Task Domain, Task Type"):
         result.table("functions")
 
 
 def test_a_task_with_only_cpu_time_says_so(saved):
-    result = saved("Column filter is ON.\nTask Type;CPU Time\nconvolution;1451,459338\n[Outside any task];280,489764\n")
+    result = saved(
+        "Column filter is ON.\n"
+        "Task Type;CPU Time\n"
+        "convolution;1451,459338\n"
+        "[Outside any task];280,489764\n"
+    )
     assert result.table("hotspots")["total_ns"].tolist() == [1_451_459_338_000]
     assert any("CPU time sampled" in notice for notice in result.notices)
 
 
 def test_a_report_by_task_and_function_joins_them(saved):
-    table = saved("Task Type,Function,CPU Time\nload,memcpy,1.0\ninfer,memcpy,2.0\n").table("functions", by="task")
-    assert table[["task", "cpu_ns"]].to_numpy().tolist() == [["infer", 2 * 10**9], ["load", 10**9]]
+    result = saved("Task Type,Function,CPU Time\nload,memcpy,1.0\ninfer,memcpy,2.0\n")
+    table = result.table("functions", by="task")
+    assert cells(table, "task", "cpu_ns") == [["infer", 2 * 10**9], ["load", 10**9]]
 
 
 def test_a_report_of_hardware_events_leaves_cpu_time_empty(saved):
-    table = saved("Function,Hardware Event Count:CPU_CLK_UNHALTED.THREAD\nf,3000\ng,1000\n").table("functions")
+    result = saved("Function,Hardware Event Count:CPU_CLK_UNHALTED.THREAD\nf,3000\ng,1000\n")
+    table = result.table("functions")
     assert table["cpu_ns"].isna().all()
-    assert table[["clockticks", "share"]].to_numpy().tolist() == [[3000, 0.75], [1000, 0.25]]
+    assert cells(table, "clockticks", "share") == [[3000, 0.75], [1000, 0.25]]
 
 
 def test_a_spreadsheets_total_is_no_function(saved):
-    table = saved("Function,CPU Time,Module\nf,1.0,a.so\nTotal,2.0,a.so\nTotal,3.0,\n").table("functions")
+    result = saved("Function,CPU Time,Module\nf,1.0,a.so\nTotal,2.0,a.so\nTotal,3.0,\n")
+    table = result.table("functions")
     assert table["cpu_ns"].sum() == 3 * 10**9
 
 
 def test_indentation_counts_before_and_after_the_opening_quote(saved):
     report = (
-        'Function Stack,CPU Time:Total,CPU Time:Self\nTotal,100,0\n main,100,0\n  "f<a, b>",100,1\n"   g<a, b>",50,2\n'
+        "Function Stack,CPU Time:Total,CPU Time:Self\n"
+        "Total,100,0\n"
+        " main,100,0\n"
+        '  "f<a, b>",100,1\n'
+        '"   g<a, b>",50,2\n'
     )
-    assert saved(report).table("stacks")["stack"].tolist() == ["main;f<a, b>;g<a, b>", "main;f<a, b>"]
+    stacks = saved(report).table("stacks")
+    assert stacks["stack"].tolist() == ["main;f<a, b>;g<a, b>", "main;f<a, b>"]
 
 
 def test_rows_unfolded_in_the_gui_are_not_counted_twice(saved):
-    table = saved("Function / Call Stack\tCPU Time\nf\t1,794.967s\n main\t1,794.967s\ng\t12.5ms\n").table("functions")
+    result = saved("Function / Call Stack\tCPU Time\nf\t1,794.967s\n main\t1,794.967s\ng\t12.5ms\n")
+    table = result.table("functions")
     assert table["cpu_ns"].tolist() == [1_794_967_000_000, 12_500_000]
 
 
 def semicolons(content):
     """As a spreadsheet in German saves it."""
     out = io.StringIO()
-    rows = csv.reader(io.StringIO(content))
-    csv.writer(out, delimiter=";").writerows(
-        [re.sub(r"^(\d+)\.(\d+)$", r"\1,\2", cell) for cell in row] for row in rows
-    )
+    writer = csv.writer(out, delimiter=";")
+    for row in csv.reader(io.StringIO(content)):
+        writer.writerow(re.sub(r"^(\d+)\.(\d+)$", r"\1,\2", cell) for cell in row)
     return out.getvalue()
+
+
+def among_other_lines(content):
+    return f"Monday's run, CPU time\n\nwar:Column filter is ON.\n{content}\n\n$ exit"
+
+
+def glued_to_progress(content):
+    return f"\rvtune: Executing actions 75 % Generating a report{' ' * 30}{content}"
 
 
 @pytest.mark.parametrize("name", ["hotspots-pytorch-comma.csv", "callstacks-python-pybind.csv"])
@@ -172,15 +204,16 @@ def semicolons(content):
     [
         (semicolons, "utf-8-sig"),
         (lambda content: content.replace("\n", "\r\n"), "utf-16"),
-        (lambda content: f"Monday's run, CPU time\n\nwar:Column filter is ON.\n{content}\n\n$ exit", "utf-8"),
-        (lambda content: f"\rvtune: Executing actions 75 % Generating a report{' ' * 30}{content}", "utf-8"),
+        (among_other_lines, "utf-8"),
+        (glued_to_progress, "utf-8"),
         (lambda content: content.replace("\n", "\n\n"), "utf-8"),
         (lambda content: f"\x1b[32m{content}\x1b[0m", "utf-8"),
     ],
 )
 def test_a_file_as_people_save_it_gives_the_same_figures(saved, name, change, encoding):
     result = saved(change(real(name).read_text()), encoding)
-    pd.testing.assert_frame_equal(result.table("functions"), itttrace.load(real(name)).table("functions"))
+    original = itttrace.load(real(name))
+    pd.testing.assert_frame_equal(result.table("functions"), original.table("functions"))
     assert not any("Left out" in notice for notice in result.notices)
 
 
@@ -198,8 +231,10 @@ def test_a_row_that_is_cut_off_is_left_out_and_counted(saved, content):
 
 
 def test_the_stacks_of_a_damaged_hotspot_do_not_go_to_its_neighbour(saved):
-    result = saved("Function,Function Stack,CPU Time\nf,,2.0\n,main,2.0\n,,\ng,,#VALUE!\n,main,1.0\n")
-    assert result.table("stacks")[["stack", "cpu_ns"]].to_numpy().tolist() == [["main;f", 2 * 10**9]]
+    result = saved(
+        "Function,Function Stack,CPU Time\nf,,2.0\n,main,2.0\n,,\ng,,#VALUE!\n,main,1.0\n"
+    )
+    assert cells(result.table("stacks"), "stack", "cpu_ns") == [["main;f", 2 * 10**9]]
 
 
 def test_decimal_commas_between_commas_are_refused(saved):
@@ -209,11 +244,13 @@ def test_decimal_commas_between_commas_are_refused(saved):
 
 @given(st.data())
 def test_a_mangled_report_never_gives_a_traceback(tmp_path_factory, data):
-    name = data.draw(st.sampled_from(["callstacks-python-pybind.csv", "console-tasks-windows.txt", "topdown-tab.txt"]))
-    content = real(name).read_bytes()
-    start, length = data.draw(st.integers(0, len(content))), data.draw(st.integers(0, 3000))
+    names = ["callstacks-python-pybind.csv", "console-tasks-windows.txt", "topdown-tab.txt"]
+    content = real(data.draw(st.sampled_from(names))).read_bytes()
+    start = data.draw(st.integers(0, len(content)))
+    end = start + data.draw(st.integers(0, 3000))
+    noise = data.draw(st.binary(max_size=4))
     path = tmp_path_factory.getbasetemp() / "mangled"
-    path.write_bytes(content[:start] + data.draw(st.binary(max_size=4)) + content[start + length :])
+    path.write_bytes(content[:start] + noise + content[end:])
     try:
         table = itttrace.load(path).table("functions")
     except itttrace.Error as error:
