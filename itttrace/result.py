@@ -6,16 +6,18 @@ Each method imports what it needs when it is called: matplotlib alone takes long
 from __future__ import annotations
 
 import io
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any, BinaryIO, TextIO
 
 import pandas as pd
 
 from itttrace import sources
 from itttrace.analysis import Analysis
 from itttrace.errors import Error
+from itttrace.render.files import spare
 from itttrace.render.progress import progress
 from itttrace.tables import TABLES
 from itttrace.tables.table import Table
@@ -74,6 +76,39 @@ class Result:
             options["base"] = _analysis_of(options["base"])
         view = PLOTS.build(kind, self._analysis, **options)
         return plots.draw(kind, view, None if path is None else Path(path))
+
+    def export(self, path: StrPath, *, format: str | None = None, table: str | None = None) -> None:
+        """For other tools, by default in the format of the extension. See docs/exports.md."""
+        from itttrace.render.exports import formats, text
+
+        path = Path(path)
+        format = format or formats.format_by_name(path)
+        formats.check_request(format, table)
+        spare(path, self._trace.run.path)
+        if format == "parquet":
+            from itttrace.render.exports.parquet import write_parquet
+            from itttrace.views.exports.parquet import run_data
+
+            write_parquet(run_data(self._analysis), path, table)
+        else:
+            text.write_file(self._exported_text(format), path)
+
+    def _export_to_stream(self, stream: BinaryIO, format: str, table: str | None) -> None:
+        """One of the formats that are text, for the command line's standard output."""
+        from itttrace.render.exports import formats, text
+
+        formats.check_request(format, table)
+        text.write_stream(self._exported_text(format), stream)
+
+    def _exported_text(self, format: str) -> Iterator[str]:
+        from itttrace.render.exports.chrome import chrome_text
+        from itttrace.render.exports.folded import folded_text
+        from itttrace.views.exports.chrome import timed_events
+        from itttrace.views.exports.folded import stack_times
+
+        if format == "chrome":
+            return chrome_text(timed_events(self._analysis))
+        return folded_text(stack_times(self._analysis))
 
     def _table(self, name: str, /, **options: Any) -> Table:
         """With its notes and brief columns, for the command line."""

@@ -59,6 +59,11 @@ class ProbeTask:
         return f"{self.action} {self.model}".rstrip()
 
 
+def task_title(domain: str, name: str) -> str:
+    """The name under which a task is counted, whoever emitted it."""
+    return ProbeTask(name).title if domain == PROBE_DOMAIN else name
+
+
 def is_runtime(domain: str) -> bool:
     """Whether a domain is OpenVINO's own or that of a library inside it."""
     return domain == "ov" or domain.startswith(("ov::", "dnnl::")) or domain in TBB_DOMAINS

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import math
-import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,11 +12,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 import itttrace
-from itttrace import layout
 from itttrace.cli.streams import warn as warn
 from itttrace.errors import Error
 from itttrace.registry import UnknownOption
-from itttrace.render.files import replacing
+from itttrace.render.files import replacing, spare
 from itttrace.render.progress import progress
 
 if TYPE_CHECKING:
@@ -80,16 +78,6 @@ def as_flags(flags: Mapping[str, str]) -> Iterator[None]:
         yield
     except UnknownOption as error:
         raise Error(f"{error.subject} does not take {flags[error.option]}") from None
-
-
-def spare(output: Path | None, *inputs: str | Path | None) -> None:
-    """Refuse to write over an input, or over the manifest of one."""
-    if output is None or not output.is_file():
-        return
-    for given in filter(None, inputs):
-        for path in (Path(given), Path(given, layout.MANIFEST)):
-            if os.path.exists(path) and output.samefile(path):
-                raise Error(f"{output} is the input: choose another -o")
 
 
 def add_output(parser: argparse.ArgumentParser, formats: Sequence[str] = TABLE_FORMATS) -> None:

@@ -10,6 +10,7 @@ import sys
 import itttrace
 from itttrace.cli import arguments
 from itttrace.comparing import TABLE_NAMES
+from itttrace.render.files import spare
 from itttrace.render.progress import progress
 
 FORMATS = (*arguments.TABLE_FORMATS, "html")
@@ -44,7 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     form = arguments.output_format(args, FORMATS)
-    arguments.spare(args.output, args.base, args.new)
+    spare(args.output, args.base, args.new)
     with progress("Reading"):
         base = itttrace.load(args.base)
         new = itttrace.load(args.new)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from itttrace.cli import arguments
 from itttrace.errors import Error
+from itttrace.render.files import spare
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,7 +37,7 @@ def main(args: argparse.Namespace) -> int:
     from itttrace.sources import model_file
 
     form = arguments.output_format(args)
-    arguments.spare(args.output, args.model)
+    spare(args.output, args.model)
     if args.table == "placement" and not args.device:
         raise Error("the table placement needs a device: add -d CPU or -d HETERO:GPU,CPU")
     if args.name is not None and args.table not in (None, "ops"):

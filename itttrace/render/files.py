@@ -7,7 +7,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from itttrace import layout
 from itttrace.errors import Error
+
+
+def spare(output: Path | None, *inputs: str | Path | None) -> None:
+    """Refuse to write over an input, or over the manifest of one."""
+    if output is None or not output.is_file():
+        return
+    for given in filter(None, inputs):
+        for precious in (given, Path(given, layout.MANIFEST)):
+            if os.path.exists(precious) and output.samefile(precious):
+                raise Error(f"{output} is the input: write to another file")
 
 
 @contextmanager

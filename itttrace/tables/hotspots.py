@@ -5,14 +5,13 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from itttrace import vocabulary
 from itttrace.analysis import Analysis
 from itttrace.tables.selection import matcher, require_spans
 from itttrace.tables.table import Table
 from itttrace.trace import Trace
 from itttrace.trace.intervals import Window
 from itttrace.trace.nesting import nested
-from itttrace.trace.spans import Label
+from itttrace.vocabulary import task_title
 
 
 def hotspots(
@@ -47,15 +46,9 @@ def _task_totals(trace: Trace, window: Window) -> pd.DataFrame:
         np.add.at(total_ns, spans.label, duration)
         np.add.at(inner_ns, nesting.parent_label, duration)
 
-    names = [(label.domain, _title(label)) for label in trace.labels]
+    names = [(label.domain, task_title(label.domain, label.name)) for label in trace.labels]
     totals = pd.DataFrame(names, columns=["domain", "name"])
     totals["count"] = count
     totals["total_ns"] = total_ns
     totals["self_ns"] = (total_ns - inner_ns[:-1]).clip(min=0)
     return totals[count > 0].groupby(["domain", "name"], as_index=False, sort=False).sum()
-
-
-def _title(label: Label) -> str:
-    if label.domain == vocabulary.PROBE_DOMAIN:
-        return vocabulary.ProbeTask(label.name).title
-    return label.name

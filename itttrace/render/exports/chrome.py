@@ -1,138 +1,167 @@
-"""Chrome's trace event format, for Perfetto: one event for each span, with counters and asynchronous arrows."""
+"""Chrome's trace event format, for Perfetto.
+
+Spans and counters are many, so their events are spelled out here rather than by `json`. Times are
+in microseconds, with three decimals.
+"""
 
 from __future__ import annotations
 
+import itertools
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from itertools import chain, count
 
 import numpy as np
+import pandas as pd
 
-from itttrace import vocabulary
-from itttrace.errors import Unavailable
-from itttrace.old_analysis.attribution import UNKNOWN, attribution
-from itttrace.old_analysis.energy import power
-from itttrace.old_analysis.models import by_label
-from itttrace.old_analysis.shapes import spell
-from itttrace.trace import Series, Trace
-from itttrace.trace.counters import POWER
-from itttrace.trace.spans import CHUNK, Kind, Label
+from itttrace.trace import Series
+from itttrace.trace.spans import CHUNK, Kind, Spans, Thread
+from itttrace.views.exports.chrome import DescribedLabel, TimedEvents
 
-NESTING = (Kind.TASK, Kind.REGION)
+LARGEST_ID = 2**31 - 1
+ESCAPE = re.compile(r'(?P<last_backslash>\\\\(?="))|\\.')
+
+Batch = list[str]  # of events
 
 
-class Ids(dict[int, int]):
-    """Perfetto takes process and thread ids of 32 bits. Other inputs may have longer ones, or names instead."""
+class _Ids(dict[int, int]):
+    """Perfetto takes process and thread ids of 32 bits. Other inputs may have longer ones."""
 
     def __missing__(self, given: int) -> int:
-        return self.setdefault(given, given if 0 <= given < 2**31 else 2**31 - 1 - len(self))
+        fits = 0 <= given <= LARGEST_ID
+        self[given] = given if fits else LARGEST_ID - len(self)
+        return self[given]
+
+    def fields(self, pid: int, tid: int) -> str:
+        return f'"pid":{self[pid]},"tid":{self[tid]}'
 
 
-def text(trace: Trace) -> Iterator[str]:
-    if not trace.labels and not trace.counters:
-        raise Unavailable(f"nothing to export: this {trace.run.source} has no spans or counters with times")
-    ids, run = Ids(), trace.run
+def chrome_text(events: TimedEvents) -> Iterator[str]:
     yield '{"traceEvents":['
     separator = "\n"
-    for events in filter(
-        None, chain([_names(trace, ids)], _spans(trace, ids), _arrows(trace, ids), _counters(trace, ids))
-    ):
-        yield separator + ",\n".join(events)
-        separator = ",\n"
+    for batch in _batches(events):
+        if batch:
+            yield separator + ",\n".join(batch)
+            separator = ",\n"
+    run = events.run
     about = {"command": " ".join(run.command), **run.machine, **run.versions}
     yield f'\n],"displayTimeUnit":"ns","otherData":{_json(about)}}}\n'
 
 
-def _names(trace: Trace, ids: Ids) -> list[str]:
-    names = [("process_name", pid, pid, name) for pid, name in trace.processes.items()]
-    for (pid, tid), name in trace.threads.items():
-        names.append(("thread_name", pid, tid, name or ("main" if pid == tid else "thread")))
-    return [
-        _json({"ph": "M", "name": what, "pid": ids[pid], "tid": ids[tid], "args": {"name": name}})
-        for what, pid, tid, name in names
-        if name
-    ]
+def _batches(events: TimedEvents) -> Iterator[Batch]:
+    ids = _Ids()
+    yield _names(events, ids)
+    slices = _Slices(events.labels, ids)
+    for spans in events.spans:
+        yield slices.of(spans)
+    for first in range(0, len(events.async_calls), CHUNK):
+        yield _arrows(events.async_calls.iloc[first : first + CHUNK], ids)
+    for series in events.counters:
+        yield from _counter(series, ids[series.pid or events.run.pid or 0])
 
 
-def _spans(trace: Trace, ids: Ids) -> Iterator[list[str]]:
-    """Perfetto drops a span that straddles another's end on its thread, so such a one gets a track of its own."""
-    types = {name: node.type for model in by_label(trace).values() for name, node in model.runtime.items()}
-    fields = [_fields(trace, label, types) for label in trace.labels]
-    nests, marks = ([label.kind in kinds for label in trace.labels] for kinds in (NESTING, [Kind.MARKER]))
-    numbers, thread = count(1), ""
-    ends: list[int] = []  # of the spans that are open on the thread
-    for spans in trace.spans():
-        if thread != (here := f'"pid":{ids[spans.pid]},"tid":{ids[spans.tid]}'):
-            thread, ends = here, []
-        events = []
-        columns = (column.tolist() for column in (spans.label, spans.start, spans.end, spans.truncated))
-        for label, start, end, truncated in zip(*columns, strict=True):
-            while ends and ends[-1] <= start:
-                ends.pop()
-            begun = f'{{{fields[label]},{thread},"ts":{start / 1000:.3f}'
-            if nests[label] and not (ends and ends[-1] < end):
-                ends.append(end)
-                events.append(
-                    f'{begun},"ph":"B"}}' if truncated else f'{begun},"ph":"X","dur":{(end - start) / 1000:.3f}}}'
-                )
-            elif marks[label]:
-                events.append(f'{begun},"ph":"i","s":"t"}}')
+def _names(events: TimedEvents, ids: _Ids) -> Batch:
+    def naming(what: str, pid: int, tid: int, name: str) -> str:
+        event = {"ph": "M", "name": what, "pid": ids[pid], "tid": ids[tid], "args": {"name": name}}
+        return _json(event)
+
+    batch = []
+    for pid, name in events.processes.items():
+        if name:
+            batch.append(naming("process_name", pid, pid, name))
+    for (pid, tid), name in events.threads.items():
+        default = "main" if pid == tid else "thread"
+        batch.append(naming("thread_name", pid, tid, name or default))
+    return batch
+
+
+class _Slices:
+    """Perfetto drops a span that straddles another's end on its thread: it gets its own track."""
+
+    def __init__(self, labels: list[DescribedLabel], ids: _Ids) -> None:
+        self._ids = ids
+        self._fields = [_label_fields(described) for described in labels]
+        self._nests = [described.label.kind.nests for described in labels]
+        self._is_marker = [described.label.kind == Kind.MARKER for described in labels]
+        self._tracks = itertools.count(1)
+        self._thread: Thread | None = None
+        self._open_ends: list[int] = []  # of the spans that are open on the thread
+
+    def of(self, spans: Spans) -> Batch:
+        if spans.thread != self._thread:
+            self._thread = spans.thread
+            self._open_ends = []
+        # The loop runs for every span: it keeps to locals, and calls nothing for the usual one.
+        thread = self._ids.fields(*spans.thread)
+        open_ends = self._open_ends
+        fields = self._fields
+        nests = self._nests
+        batch = []
+        for label, start, end, truncated in _rows(spans):
+            while open_ends and open_ends[-1] <= start:
+                open_ends.pop()
+            straddles = open_ends and open_ends[-1] < end
+            head = f'{{{fields[label]},{thread},"ts":'
+            if nests[label] and not straddles:
+                open_ends.append(end)
+                if truncated:
+                    batch.append(f'{head}{start / 1000:.3f},"ph":"B"}}')
+                else:
+                    duration = (end - start) / 1000
+                    batch.append(f'{head}{start / 1000:.3f},"ph":"X","dur":{duration:.3f}}}')
+            elif self._is_marker[label]:
+                batch.append(f'{head}{start / 1000:.3f},"ph":"i","s":"t"}}')
             else:
-                track = f'"id2":{{"local":"{next(numbers):#x}"}}'
-                events.append(f'{begun},"ph":"b",{track}}}')
-                if not truncated:
-                    events.append(f'{{{fields[label]},{thread},"ts":{end / 1000:.3f},"ph":"e",{track}}}')
-        yield events
+                batch += self._on_own_track(head, start, end, truncated)
+        return batch
+
+    def _on_own_track(self, head: str, start: int, end: int, truncated: bool) -> Batch:
+        track = f'"id2":{{"local":"{next(self._tracks):#x}"}}'
+        begin = f'{head}{start / 1000:.3f},"ph":"b",{track}}}'
+        if truncated:
+            return [begin]
+        return [begin, f'{head}{end / 1000:.3f},"ph":"e",{track}}}']
 
 
-def _fields(trace: Trace, label: Label, types: dict[str, str]) -> str:
-    fields: dict[str, object] = {"name": label.name, "cat": label.domain}
-    if label.domain == vocabulary.LAYER_DOMAIN:
-        if kind := vocabulary.layer_type(label.outer) or types.get(label.name):
-            fields["args"] = {"type": kind}
-    elif label.domain == vocabulary.PROBE_DOMAIN:
-        site = trace.facts.sites.get(label.name.rpartition(" #")[2])
-        if site and site.shapes:
-            fields["args"] = {"shape": spell(site.shapes)}
-    return _json(fields)[1:-1]
+def _rows(spans: Spans) -> Iterator[tuple[int, int, int, bool]]:
+    columns = (spans.label, spans.start, spans.end, spans.truncated)
+    return zip(*(column.tolist() for column in columns), strict=True)
 
 
-def _arrows(trace: Trace, ids: Ids) -> Iterator[list[str]]:
-    """From each asynchronous start to its run. Each end lies a nanosecond inside the span that it binds to."""
-    calls = attribution(trace).calls
-    calls = calls[(calls["mode"] == "async") & (calls["run_start"] != UNKNOWN)]
-    calls = calls[["pid", "submit_tid", "submit", "tid", "run_start"]]
-    for first in range(0, len(calls), CHUNK):
-        yield [
-            f'{{"name":"start_async","cat":"inference","id":{row + 1},"pid":{ids[pid]},"tid":{ids[tid]},'
-            f'"ts":{(time_ns + 1) / 1000:.3f},{phase}}}'
-            for row, pid, caller, submit_ns, worker, run_ns in calls[first : first + CHUNK].itertuples()
-            for tid, time_ns, phase in ((caller, submit_ns, '"ph":"s"'), (worker, run_ns, '"ph":"f","bp":"e"'))
-        ]
+def _label_fields(described: DescribedLabel) -> str:
+    fields: dict[str, object] = {"name": described.label.name, "cat": described.label.domain}
+    if described.arguments:
+        fields["args"] = described.arguments
+    return _json(fields).removeprefix("{").removesuffix("}")
 
 
-def _counters(trace: Trace, ids: Ids) -> Iterator[list[str]]:
-    for series in (*trace.counters, *_watts(trace)):
-        pid = ids[series.pid or trace.run.pid or 0]
-        head = f'{{"ph":"C","name":{_json(series.name)},"pid":{pid},"args":{{{_json(series.unit or "value")}:'
-        kept = np.flatnonzero((series.time_ns >= 0) & np.isfinite(series.value))
-        for rows in np.split(kept, range(CHUNK, len(kept), CHUNK)):
-            samples = zip(series.time_ns[rows].tolist(), series.value[rows].tolist(), strict=True)
-            yield [f'{head}{value!r}}},"ts":{time_ns / 1000:.3f}}}' for time_ns, value in samples]
+def _arrows(async_calls: pd.DataFrame, ids: _Ids) -> Batch:
+    """From each start to its run. Each end lies a nanosecond inside the span that it binds to."""
+    batch = []
+    for number, pid, submit_tid, submit_ns, tid, run_start_ns in async_calls.itertuples():
+        head = f'{{"name":"start_async","cat":"inference","id":{number + 1}'
+        tail_time = (submit_ns + 1) / 1000
+        tip_time = (run_start_ns + 1) / 1000
+        batch.append(f'{head},{ids.fields(pid, submit_tid)},"ts":{tail_time:.3f},"ph":"s"}}')
+        batch.append(f'{head},{ids.fields(pid, tid)},"ts":{tip_time:.3f},"ph":"f","bp":"e"}}')
+    return batch
 
 
-def _watts(trace: Trace) -> Iterator[Series]:
-    """Of the domains that count joules. A counter holds from its sample on, so a mean goes where it starts."""
-    known = {series.name for series in trace.counters}
-    with suppress(Unavailable):
-        for domain in power(trace):
-            if POWER + domain.name not in known:
-                yield Series(POWER + domain.name, domain.unit, domain.time_ns[:-1], domain.value[1:])
+def _counter(series: Series, pid: int) -> Iterator[Batch]:
+    unit = _json(series.unit or "value")
+    head = f'{{"ph":"C","name":{_json(series.name)},"pid":{pid},"args":{{{unit}:'
+    drawable = np.flatnonzero((series.time_ns >= 0) & np.isfinite(series.value))
+    for first in range(0, len(drawable), CHUNK):
+        rows = drawable[first : first + CHUNK]
+        samples = zip(series.time_ns[rows].tolist(), series.value[rows].tolist(), strict=True)
+        yield [f'{head}{value!r}}},"ts":{time_ns / 1000:.3f}}}' for time_ns, value in samples]
 
 
 def _json(value: object) -> str:
-    """Perfetto 52 refuses a whole trace in which one string ends in a backslash, unless that is spelled as a code."""
+    """Perfetto 52 refuses a trace in which a string ends in a backslash not spelled as a code."""
     written = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-    return re.sub(r'(\\\\(?="))|\\.', lambda escape: r"\u005c" if escape[1] else escape[0], written)
+    return ESCAPE.sub(_respelled, written)
+
+
+def _respelled(escape: re.Match[str]) -> str:
+    return r"\u005c" if escape["last_backslash"] else escape.group()

@@ -1,0 +1,1 @@
+"""What each export holds. Spans stay in chunks, since a trace may be larger than memory."""
