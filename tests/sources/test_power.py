@@ -7,13 +7,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import itttrace
-from itttrace.old_analysis.energy import energy
 from itttrace.errors import Error
+from itttrace.result import Result
 from itttrace.sources import power
 from itttrace.trace import Run, Trace
 from support import shared
 
 NOON = 1_738_411_200  # 2025-02-01 12:00:00 UTC
+
+
+def energy(trace):
+    return Result(trace).table("energy")
 
 
 def totals(path):
@@ -53,7 +57,8 @@ def test_pcm_joules_are_for_each_interval():
     assert table.loc["Proc Energy", "watts"] == pytest.approx(joules / 60.003)
     socket_joules = 1474.70  # the system's column is 0
     assert table.loc["Power Plane 0 Energy", "watts"] == pytest.approx(socket_joules / 60.003)
-    assert any("Power Plane 1 Energy is unavailable" in note for note in table.attrs["notes"])
+    notes = itttrace.load(shared("power/pcm_2024_client.csv"))._table("energy").notes
+    assert any("Power Plane 1 Energy is unavailable" in note for note in notes)
 
 
 def test_one_pcm_sample_has_joules_and_says_why_it_has_no_watts():

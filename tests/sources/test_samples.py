@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from itttrace.old_analysis.counters import counters, throttling
+from itttrace.analysis.resources.counters import Throttling, throttling
 from itttrace.errors import Error, Unavailable
+from itttrace.result import Result
 from itttrace.sources import samples
 from itttrace.trace import Run, Series, Trace
 
@@ -48,6 +49,10 @@ def load(tmp_path_factory):
         return trace
 
     return attach
+
+
+def counters(trace, name=None, **window):
+    return Result(trace).table("counters", name=name, **window)
 
 
 def values(trace, name):
@@ -90,9 +95,9 @@ def test_processes_add_up_and_cpu_time_becomes_cores(load):
 
 def test_throttling_is_that_of_the_run(load):
     rows = [{"cgroup.throttled": 10**10 + ns} for ns in (0, 300, 700)]
-    assert throttling(load(content(rows))) == (None, 700)
+    assert throttling(load(content(rows))) == Throttling(None, 700)
     with_quota = [row | {"cgroup.quota": 500} for row in rows]
-    assert throttling(load(content(with_quota))) == (0.5, 700)
+    assert throttling(load(content(with_quota))) == Throttling(0.5, 700)
     with pytest.raises(Unavailable):
         throttling(load(content([])))
 

@@ -1,3 +1,5 @@
+"""The tables `functions` and `stacks`, and whose each sample is."""
+
 import constructed_vtune
 import pytest
 
@@ -30,7 +32,8 @@ SAMPLES = [
 @pytest.fixture(scope="module")
 def result(tmp_path_factory):
     path = tmp_path_factory.mktemp("functions") / "r000hs"
-    return constructed_vtune.write(path, TASKS, SAMPLES, pauses=[(4000, 6000), (4500, 4600)], duration_ns=7000)
+    pauses = [(4000, 6000), (4500, 4600)]
+    return constructed_vtune.write(path, TASKS, SAMPLES, pauses=pauses, duration_ns=7000)
 
 
 def times(result, *keys, table="functions", **options):
@@ -39,7 +42,8 @@ def times(result, *keys, table="functions", **options):
 
 
 def test_self_time_leaves_out_pauses_and_counts_a_loop_as_its_function(result):
-    assert times(result, "function") == {"func@0x1": 32, "exp": 16, "decode;rows": 8, "gemm": 6, "fold": 1}
+    expected = {"func@0x1": 32, "exp": 16, "decode;rows": 8, "gemm": 6, "fold": 1}
+    assert times(result, "function") == expected
     assert times(result, "module", by="module")["jit"] == 22
     assert "32 ns is VTune's own overhead" in cli("report", result, "--table", "functions").stdout
 
@@ -64,7 +68,11 @@ def test_a_sample_belongs_to_the_innermost_task_of_those_asked_for(result):
 
 
 def test_a_worker_is_not_guessed_to_serve_one_of_two_layers(tmp_path):
-    second = [(1, 9, domain, name.replace("conv", "pool"), start, end) for _, _, domain, name, start, end in TASKS[2:5]]
+    second = [
+        (1, 9, domain, name.replace("conv", "pool"), start, end)
+        for _, _, domain, name, start, end in TASKS
+        if start >= 1000 and name not in ("Softmax::execute", "softmax")
+    ]
     result = constructed_vtune.write(tmp_path / "r", TASKS + second, SAMPLES)
     assert times(result, "function", by="layer", name="conv") == {"gemm": 2}
 
@@ -80,12 +88,15 @@ def test_stacks_run_from_the_root_and_keep_the_separator_out_of_names(result):
         "main;gemm": 2,
         "main;fold": 1,
     }
-    assert times(result, "stack", table="stacks", by="layer", name="conv") == {"arena;gemm": 4, "main;gemm": 2}
+    of_layer = times(result, "stack", table="stacks", by="layer", name="conv")
+    assert of_layer == {"arena;gemm": 4, "main;gemm": 2}
 
 
 def test_real_hardware_samples_fall_in_the_tasks_that_ran_them():
-    table = itttrace.load(shared("vtune/results/2020-itt-tasks")).table("functions", by="task", name="part-*")
-    assert table.loc[table["function"] == "SortedList_insert", "cpu_ns"].sum() > 1.2e9  # of its 1.29 s
+    result = itttrace.load(shared("vtune/results/2020-itt-tasks"))
+    table = result.table("functions", by="task", name="part-*")
+    inserting = table[table["function"] == "SortedList_insert"]
+    assert inserting["cpu_ns"].sum() > 1.2e9  # of its 1.29 s
 
 
 def test_an_input_that_cannot_answer_says_why(googlenet):
