@@ -26,6 +26,8 @@ from itttrace.trace import Trace
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from itttrace.views.profile import Profile
+
 StrPath = str | PathLike[str]
 
 
@@ -113,6 +115,16 @@ class Result:
     def _table(self, name: str, /, **options: Any) -> Table:
         """With its notes and brief columns, for the command line."""
         return TABLES.build(name, self._analysis, **options)
+
+    def _placement_remarks(self) -> list[str]:
+        from itttrace.tables.placement import remarks
+
+        return remarks(self._analysis)
+
+    def _profile(self) -> Profile:
+        from itttrace.views.profile import profile
+
+        return profile(self._analysis)
 
     def _progress(self, activity: str) -> AbstractContextManager[None]:
         return progress(activity, self._trace)

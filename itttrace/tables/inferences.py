@@ -5,6 +5,7 @@ from __future__ import annotations
 import pandas as pd
 
 from itttrace.analysis import Analysis
+from itttrace.analysis.calls import measures
 from itttrace.tables.selection import of_models, require_spans
 from itttrace.tables.table import Table
 from itttrace.trace.intervals import Window
@@ -30,7 +31,7 @@ def inferences(
 
 
 def _public_columns(calls: pd.DataFrame) -> pd.DataFrame:
-    is_queued = (calls["mode"] == "async") & ~calls["out_of_step"]
+    is_queued = measures.is_queued(calls)
     columns = {
         "model": calls["model"].astype(str),
         "index": calls["index"],

@@ -15,8 +15,8 @@ from itttrace.analysis.layers.compiled_ops import CompiledOp, CompiledOps
 from itttrace.analysis.layers.workloads import Workload
 from itttrace.errors import Error
 from itttrace.graph import Op, Sizes, Tensor, costs
-from itttrace.graph.model_files import nearest
 from itttrace.graph.shapes import spell
+from itttrace.graph.suggestions import nearest
 from itttrace.tables import source_graphs
 from itttrace.tables.selection import matcher
 from itttrace.tables.table import Table

@@ -26,6 +26,11 @@ def is_completed(spans: pd.DataFrame) -> pd.Series[bool]:
     return spans["timed"] & ~spans["failed"] & ~spans["truncated"]
 
 
+def is_queued(calls: pd.DataFrame) -> pd.Series[bool]:
+    """Asynchronous, and sure to have been matched with its own submission."""
+    return (calls["mode"] == "async") & ~calls["out_of_step"]
+
+
 def completed(spans: pd.DataFrame) -> pd.DataFrame:
     return spans[is_completed(spans)]
 

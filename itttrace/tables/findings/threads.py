@@ -11,6 +11,7 @@ import pandas as pd
 
 from itttrace import units
 from itttrace.analysis import Analysis
+from itttrace.analysis.calls import measures
 from itttrace.analysis.resources.counters import throttling
 from itttrace.tables.findings.finding import MIN_CALLS, Finding, each_model, matters
 from itttrace.trace.facts import Model
@@ -58,9 +59,7 @@ def idle_streams(analysis: Analysis) -> Iterator[Finding]:
 
 
 def _most_in_flight(calls: pd.DataFrame) -> int:
-    # A call that is out of step may have been given another's submission.
-    is_queued = (calls["mode"] == "async") & ~calls["out_of_step"]
-    submitted = calls["submit_ns"].where(is_queued, calls["start_ns"])
+    submitted = calls["submit_ns"].where(measures.is_queued(calls), calls["start_ns"])
     requests = pd.DataFrame({"start_ns": submitted, "end_ns": calls["end_ns"], "weight": 1})
     return int(_load(requests).level.max())
 
