@@ -22,6 +22,7 @@ class Built:
     """Times are nanoseconds. A model's key is its name."""
 
     def __init__(self):
+        self.pid = PID  # of the models and spans that are added from now on
         self.facts = Facts()
         self.paused = []
         self._labels = {}
@@ -30,13 +31,13 @@ class Built:
 
     def model(self, name, engines=(), **facts):
         """`engines` are the numbers of the ModelN whose names the probe saw being made for it."""
-        self.facts.models[name] = Model(name, facts.pop("called", name), PID, **facts)
+        self.facts.models[name] = Model(name, facts.pop("called", name), self.pid, **facts)
         for number in engines:
-            self.facts.engines[Engine(PID, engine_name(number))] = EngineOrigin(0, name)
+            self.facts.engines[Engine(self.pid, engine_name(number))] = EngineOrigin(0, name)
 
     def span(self, label, start, end, tid=MAIN, truncated=False):
         number = self._labels.setdefault(label, len(self._labels))
-        self._spans.append((PID, tid, number, start, end, truncated))
+        self._spans.append((self.pid, tid, number, start, end, truncated))
 
     def task(self, action, model, start, end, tid=MAIN, truncated=False, **facts):
         """One of the probe's. Gives its site."""
@@ -53,7 +54,7 @@ class Built:
         self.span(Label(CPU_EXECUTIONS, engine_name(number)), start, end, tid, truncated)
         if inference_id is not None:
             domain = vocabulary.PIPELINE[0]
-            mark = Metadata(PID, tid, start, domain, vocabulary.INFERENCE_ID, inference_id)
+            mark = Metadata(self.pid, tid, start, domain, vocabulary.INFERENCE_ID, inference_id)
             self._metadata.append(mark)
 
     def phase(self, name, start, end):

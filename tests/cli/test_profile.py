@@ -1,19 +1,25 @@
+import io
+
 import openvino.opset13 as op
 import pytest
+from built import Built
 from networks import conv, data, saved, weights
 
 import itttrace
-from itttrace import sources
+from itttrace import sources, units
+from itttrace.render.text import profile
 from support import cli, fixture, minilm, refusal
 
 
 @pytest.fixture
 def net(tmp_path):
     """Four convolutions, and a skip connection round the middle two."""
-    first = x = op.relu(conv(data(1, 3, 32, 32), weights(8, 3, 3, 3), name="conv1"), name="relu1")
-    for index in (2, 3):
-        x = conv(x, weights(8, 8, 3, 3), name=f"conv{index}")
-    return saved(tmp_path, conv(op.add(x, first, name="skip"), weights(8, 8, 3, 3), name="conv4"), half=True)
+    x = conv(data(1, 3, 32, 32), weights(8, 3, 3, 3), name="conv1")
+    first = op.relu(x, name="relu1")
+    x = conv(first, weights(8, 8, 3, 3), name="conv2")
+    x = conv(x, weights(8, 8, 3, 3), name="conv3")
+    x = op.add(x, first, name="skip")
+    return saved(tmp_path, conv(x, weights(8, 8, 3, 3), name="conv4"), half=True)
 
 
 def profiled(directory, model, *arguments):
@@ -21,12 +27,40 @@ def profiled(directory, model, *arguments):
     return itttrace.load(directory / "result")
 
 
+def speed_in_stages(directory):
+    (steady,) = itttrace.load(directory).table("stages").query("stage == 'infer'").itertuples()
+    latency = units.duration(steady.p50_ns)
+    return f"median latency {latency}, throughput {units.number(steady.per_second)} per second"
+
+
+@pytest.mark.parametrize(
+    ("calls", "expected"),
+    [
+        (4, "4 inferences: median latency 2.00 ms, throughput 400 per second"),
+        (1, "1 inference: median latency 8.00 ms, throughput 125 per second"),
+    ],
+)
+def test_the_rate_leaves_out_the_first_call_and_the_gaps_between_calls(calls, expected):
+    run = Built()
+    durations = [8_000_000, 1_000_000, 2_000_000, 4_500_000]
+    for index, duration in enumerate(durations[:calls]):
+        start = index * 10_000_000
+        run.call("net", start, start + duration)
+    printed = io.StringIO()
+    profile.write(run.result()._profile(), printed)
+    assert expected in printed.getvalue().splitlines()
+
+
 def test_it_prints_each_layers_cost_and_leaves_an_ordinary_result(net, tmp_path):
     lines = cli("profile", net, "-n", 7, "--threads", 1, cwd=tmp_path).stdout.splitlines()
     assert all(heading in lines[1] for heading in ("layer", "MFLOPs", "GB/s", "time"))
-    assert next(line for line in lines if line.startswith("conv2 ")).split()[2] == f"{2 * 8192 * 72 / 1e6:.2f}"
+    (row,) = [line for line in lines if line.startswith("conv2 ")]
+    _, _, mflops, *_ = row.split()
+    assert mflops == f"{2 * 8192 * 72 / 1e6:.2f}"
+
     (result,) = (tmp_path / "itttrace-results").iterdir()
     assert len(itttrace.load(result).table("inferences")) == 7
+    assert f"7 inferences: {speed_in_stages(result)}" in lines
     (model,) = sources.read(result).facts.models.values()
     assert model.settings["INFERENCE_NUM_THREADS"] == "1"
 
@@ -46,10 +80,10 @@ def test_a_cut_runs_just_that_part(net, tmp_path, arguments, expected):
 
 
 def test_a_cut_through_a_transformer_keeps_the_shapes_that_it_computes(tmp_path):
-    block = "/encoder/layer.2/"
-    cut = ["--from", "/encoder/layer.1/output/LayerNorm/Add_1", "--to", f"{block}output/Add"]
-    macs = profiled(tmp_path, minilm(), "--shape", "[1,16]", *cut).table("totals").loc[0, "macs"]
-    assert macs == 16 * 384 * (4 * 384 + 2 * 1536 + 2 * 16)
+    first = "/encoder/layer.1/output/LayerNorm/Add_1"
+    last = "/encoder/layer.2/output/Add"
+    result = profiled(tmp_path, minilm(), "--shape", "[1,16]", "--from", first, "--to", last)
+    assert result.table("totals").loc[0, "macs"] == 16 * 384 * (4 * 384 + 2 * 1536 + 2 * 16)
 
 
 def test_what_lies_beyond_a_cut_need_not_fit_the_shape(tmp_path):
@@ -59,25 +93,34 @@ def test_what_lies_beyond_a_cut_need_not_fit_the_shape(tmp_path):
 
 
 def test_several_shapes_give_time_and_memory_against_size(net, tmp_path):
-    scaling = profiled(tmp_path, net, "--shape", "[1,3,64,64]", "--shape", "[1,3,16,16]").table("scaling")
-    assert scaling[["network", "input_elements", "count"]].values.tolist() == [["net", 768, 3], ["net", 12288, 3]]
+    result = profiled(tmp_path, net, "--shape", "[1,3,64,64]", "--shape", "[1,3,16,16]")
+    scaling = result.table("scaling")
+    assert scaling["network"].tolist() == ["net", "net"]
+    assert scaling["input_elements"].tolist() == [768, 12288]
+    assert scaling["count"].tolist() == [3, 3]
     for column in ("flops", "min_memory_bytes"):
         assert scaling.loc[1, column] == 16 * scaling.loc[0, column]
     assert (scaling["p50_ns"] > 0).all()
 
 
 def test_parallel_requests_give_throughput(net, tmp_path):
-    assert "throughput" in cli("profile", net, "-o", tmp_path / "result", "-n", 20, "--requests", 2).stdout
-    calls = itttrace.load(tmp_path / "result").table("inferences")
-    assert (len(calls), set(calls["mode"])) == (20, {"async"})
+    result = tmp_path / "result"
+    printed = cli("profile", net, "-o", result, "-n", 20, "--requests", 2).stdout
+    assert speed_in_stages(result) in printed
+    calls = itttrace.load(result).table("inferences")
+    assert len(calls) == 20
+    assert set(calls["mode"]) == {"async"}
 
 
+@pytest.mark.slow
 def test_a_language_model_decodes_against_a_cache_of_the_masks_length(tmp_path):
-    result = profiled(tmp_path, fixture("smollm2/openvino_model.xml"), "--shape", "[1,1],attention_mask[1,50]")
+    model = fixture("smollm2/openvino_model.xml")
+    result = profiled(tmp_path, model, "--shape", "[1,1],attention_mask[1,50]")
     layers = result.table("layers")
     attention = layers[layers["type"] == "ScaledDotProductAttention"]
     assert attention["flops"].tolist() == [9 * 50 * (4 * 64 + 7)] * 30
-    assert layers["flops"].sum() == pytest.approx(result.table("totals").loc[0, "flops"], rel=0.001)
+    whole_model = result.table("totals").loc[0, "flops"]
+    assert layers["flops"].sum() == pytest.approx(whole_model, rel=0.001)
 
 
 @pytest.mark.parametrize(

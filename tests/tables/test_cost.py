@@ -87,7 +87,7 @@ def test_looking_up_a_relu_finds_its_convolution(googlenet):
     reorders = layers[layers["type"] == "Reorder"]
     assert len(reorders)
     assert not reorders["flops"].any()
-    assert f"{len(reorders)} Reorder" in ops.attrs["notes"][0]
+    assert f"{len(reorders)} Reorder" in result._table("ops").notes[0]
 
 
 def test_cost_is_the_mean_over_the_calls_shapes(lengths):
@@ -133,9 +133,9 @@ def test_a_model_file_supplies_the_cost_of_a_run_that_recorded_no_graph(resnet, 
 
     bare = shutil.copytree(resnet, tmp_path / "bare")
     shutil.rmtree(bare / "facts")
-    without = itttrace.load(bare).table("layers")
-    assert without[COST].isna().all(axis=None)
-    assert any("--model" in note for note in without.attrs["notes"])
+    without = itttrace.load(bare)._table("layers")
+    assert without.frame[COST].isna().all(axis=None)
+    assert any("--model" in note for note in without.notes)
 
     supplied = itttrace.load(bare, model=onnx_topology("resnet50"))
     pd.testing.assert_frame_equal(costs(supplied), costs(itttrace.load(resnet)))
@@ -177,6 +177,6 @@ def test_a_window_has_the_cost_of_its_own_calls(lengths):
 def test_the_layers_of_a_body_count_with_their_if_or_loop(tmp_path):
     path = tmp_path / "net.xml"
     ov.save_model(control_flow(batch=2), path)
-    layers = traced(tmp_path, EXAMPLE, path, "--runs", 2).table("layers")
-    assert layers["flops"].sum() == totals(path)["flops"]
-    assert layers.attrs["notes"] == []
+    layers = traced(tmp_path, EXAMPLE, path, "--runs", 2)._table("layers")
+    assert layers.frame["flops"].sum() == totals(path)["flops"]
+    assert layers.notes == []
