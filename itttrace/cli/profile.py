@@ -124,7 +124,7 @@ def _checked_job(args: argparse.Namespace) -> Job:
     return job
 
 
-def _print_profile(directory: Path, top: int | None) -> None:
+def _print_profile(directory: str, top: int | None) -> None:
     from itttrace.render.text import profile
 
     result = itttrace.load(directory)

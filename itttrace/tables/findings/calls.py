@@ -85,8 +85,9 @@ def outside_layers(analysis: Analysis) -> Iterator[Finding]:
     if len(steady) and timed.empty:
         raise Unavailable("no layer was timed")
     for label, calls in each_model(timed[~timed["new_shape"]]):
-        each_ns = calls["outside_ns"].quantile(UNDISTURBED)
-        share = each_ns / max(calls["duration_ns"].quantile(UNDISTURBED), 1)
+        each_ns = float(calls["outside_ns"].quantile(UNDISTURBED))
+        call_ns = float(calls["duration_ns"].quantile(UNDISTURBED))
+        share = each_ns / max(call_ns, 1)
         if len(calls) < MIN_CALLS or share < OUTSIDE_SHARE:
             continue
         total_ns = each_ns * len(calls)
