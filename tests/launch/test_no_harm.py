@@ -7,6 +7,7 @@ import resource
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -18,10 +19,17 @@ from support import HUNG_SECONDS, ITTTRACE, PROGRAMS, ROOT, cli, fixture, slow, 
 FLOOD_TASKS = 500_000
 FLOOD = [PROGRAMS / "itt_clients.py", "flood", str(FLOOD_TASKS)]
 SECOND_NS = 10**9
+# Unsampled: of signals in quick succession, the sampler's thread may take one and leave it waiting.
+SIGNAL_NAMES = ["--sample-interval", "0", "signal_names.py"]
 
 
 def untraced(*args, python=sys.executable, **options):
     return subprocess.run([python, *args], cwd=PROGRAMS, capture_output=True, text=True, **options)
+
+
+def kill_group(launcher):
+    with suppress(ProcessLookupError):
+        os.killpg(launcher.pid, signal.SIGKILL)
 
 
 @contextmanager
@@ -36,12 +44,15 @@ def launched(directory, *args, **options):
         start_new_session=True,
         **options,
     ) as launcher:
+        watchdog = threading.Timer(HUNG_SECONDS, kill_group, [launcher])
+        watchdog.start()
         try:
             yield launcher
         except BaseException:
-            with suppress(ProcessLookupError):
-                os.killpg(launcher.pid, signal.SIGKILL)
+            kill_group(launcher)
             raise
+        finally:
+            watchdog.cancel()
 
 
 def next_line(launcher):
@@ -103,10 +114,23 @@ def test_a_signal_to_the_launcher_reaches_the_program(tmp_path, number):
     assert manifest(tmp_path)["exit_status"] == -number
 
 
-def assert_one_interrupt_arrives(launcher, send):
-    assert next_line(launcher) == "ready"
-    send(launcher.pid, signal.SIGINT)
+def interrupt_launcher(launcher):
+    launcher.send_signal(signal.SIGINT)
     assert next_line(launcher) == "SIGINT"
+
+
+def interrupt_group(launcher):
+    """The launcher stands still until the program has the signal, or a copy might merge with it."""
+    launcher.send_signal(signal.SIGSTOP)
+    os.waitpid(launcher.pid, os.WUNTRACED)
+    os.killpg(launcher.pid, signal.SIGINT)
+    assert next_line(launcher) == "SIGINT"
+    launcher.send_signal(signal.SIGCONT)
+
+
+def assert_one_interrupt_arrives(launcher, interrupt):
+    assert next_line(launcher) == "ready"
+    interrupt(launcher)
     # A copy would come ahead of later signals. The first of those may interrupt its relay.
     for _ in range(2):
         launcher.send_signal(signal.SIGUSR1)
@@ -116,10 +140,10 @@ def assert_one_interrupt_arrives(launcher, send):
     assert launcher.returncode == 0
 
 
-@pytest.mark.parametrize("send", [os.kill, os.killpg])
-def test_a_signal_arrives_once_even_if_sent_to_the_whole_group(tmp_path, send):
-    with launched(tmp_path, "signal_names.py") as launcher:
-        assert_one_interrupt_arrives(launcher, send)
+@pytest.mark.parametrize("interrupt", [interrupt_launcher, interrupt_group])
+def test_a_signal_arrives_once_even_if_sent_to_the_whole_group(tmp_path, interrupt):
+    with launched(tmp_path, *SIGNAL_NAMES) as launcher:
+        assert_one_interrupt_arrives(launcher, interrupt)
 
 
 def ignore_interrupts():
@@ -134,8 +158,8 @@ def test_an_ignored_signal_stays_ignored(tmp_path):
 
 
 def test_an_ignored_signal_reaches_a_program_that_asks_for_it(tmp_path):
-    with launched(tmp_path, "signal_names.py", preexec_fn=ignore_interrupts) as launcher:
-        assert_one_interrupt_arrives(launcher, os.kill)
+    with launched(tmp_path, *SIGNAL_NAMES, preexec_fn=ignore_interrupts) as launcher:
+        assert_one_interrupt_arrives(launcher, interrupt_launcher)
 
 
 def test_a_signal_to_the_group_reaches_a_program_that_has_left_it(tmp_path):
