@@ -73,7 +73,7 @@ def compare(
 
 
 def on_layer(function: LayerCallback) -> LayerCallback:
-    """Call `function(name, type, start_ns, duration_ns)` for each executed layer, after each inference.
+    """Call `function(name, type, start_ns, duration_ns)` for each layer, after each inference.
 
     Does nothing outside `itttrace run`. Returns the function, so it also serves as a decorator.
     """
