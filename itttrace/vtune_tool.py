@@ -57,10 +57,13 @@ def command_words(command: str) -> list[str]:
 
 
 def wrapped_facts() -> Path:
-    """Where an executable from `itttrace wrap` keeps its facts when another tool starts it."""
-    import platformdirs
+    """Where an executable from `itttrace wrap` keeps its facts when another tool starts it.
 
-    return platformdirs.user_cache_path("itttrace", appauthor=False, opinion=False) / "facts"
+    That executable starts without site-packages, so it cannot ask platformdirs.
+    """
+    variable = "LOCALAPPDATA" if os.name == "nt" else "XDG_CACHE_HOME"
+    cache = os.environ.get(variable) or os.path.expanduser("~/.cache")
+    return Path(cache, "itttrace", "facts")
 
 
 def _named_installs() -> list[Path]:
