@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import fields
 from typing import Any
 
 import pandas as pd
 
 from itttrace.analysis import Analysis
-from itttrace.analysis.calls.measures import latency
+from itttrace.analysis.calls import measures
 from itttrace.analysis.calls.stages import occurrences
 from itttrace.errors import Error
 from itttrace.tables.selection import of_models, require_spans
@@ -43,11 +44,7 @@ def stages(
 
     spans = of_models(analysis, occurrences(analysis.attribution), model)
     spans = spans[Window.between(start_ns, end_ns).holds(spans["start_ns"])]
-    rows = [
-        dict(zip(keys, values, strict=True)) | _figures(own)
-        for values, own in spans.groupby(keys, observed=True)
-    ]
-    frame = pd.DataFrame(rows, columns=[*keys, *FIGURES]).astype(FIGURES)
+    frame = _figures(spans, keys)
     frame["per_second"] = frame["per_second"].where(frame["stage"].isin(REPEATED_STAGES))
     hits = {label: facts.cache_hit for label, facts in analysis.attribution.models.items()}
     is_compilation = frame["stage"] == "compile"
@@ -57,16 +54,22 @@ def stages(
     return Table(frame, brief=list(frame.columns.drop(quiet)))
 
 
-def _figures(spans: pd.DataFrame) -> dict[str, Any]:
-    figures = {
-        "count": len(spans),
-        "failed": spans["failed"].sum(),
-        "truncated": spans["truncated"].sum(),
-    }
-    if spans["timed"].any():
-        figures["total_ns"] = spans["duration_ns"].sum()
-    if completed := latency(spans):
-        figures["p50_ns"] = completed.p50_ns
-        figures["p99_ns"] = completed.p99_ns
-        figures["per_second"] = completed.per_second
-    return figures
+def _figures(spans: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    groups = spans.groupby(keys, observed=True)
+    frame = groups[["failed", "truncated"]].sum()
+    frame["count"] = groups.size()
+    frame["total_ns"] = groups["duration_ns"].sum().astype("Int64").where(groups["timed"].any())
+    frame = frame.join(_latencies(measures.completed(spans), keys))
+    frame = frame[list(FIGURES)].astype(FIGURES).reset_index()
+    return frame.astype(dict.fromkeys(keys, str))
+
+
+def _latencies(completed: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    start = completed["start_ns"].to_numpy()
+    end = completed["end_ns"].to_numpy()
+    groups = completed.groupby(keys, observed=True)
+    index = groups.size().index
+    members = [groups.indices[key] for key in index]
+    found = [measures.latency_of_times(start[rows], end[rows]) for rows in members]
+    columns = [field.name for field in fields(measures.Latency)]
+    return pd.DataFrame(found, index, columns).drop(columns="count")

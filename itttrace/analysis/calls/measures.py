@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from itttrace.trace.intervals import Intervals
+from itttrace.trace.spans import Ints
 
 
 @dataclass(frozen=True)
@@ -49,12 +50,17 @@ def typical(calls: pd.DataFrame) -> int:
 def latency(spans: pd.DataFrame) -> Latency | None:
     """Of those that completed, if any did."""
     done = completed(spans)
-    if done.empty:
+    return latency_of_times(done["start_ns"].to_numpy(), done["end_ns"].to_numpy())
+
+
+def latency_of_times(start: Ints, end: Ints) -> Latency | None:
+    """The same from the columns of completed spans, for when there are many groups of them."""
+    if not len(start):
         return None
-    p50_ns, p99_ns = np.percentile(done["duration_ns"], (50, 99))
-    busy_ns = Intervals.of_rows(done).length()
-    per_second = len(done) * 1e9 / busy_ns if busy_ns else None
-    return Latency(len(done), round(p50_ns), round(p99_ns), per_second)
+    p50_ns, p99_ns = np.percentile(end - start, (50, 99))
+    busy_ns = Intervals.covering(start, end).length()
+    per_second = len(start) * 1e9 / busy_ns if busy_ns else None
+    return Latency(len(start), round(p50_ns), round(p99_ns), per_second)
 
 
 def busiest_first(calls: pd.DataFrame) -> list[str]:
