@@ -17,7 +17,7 @@ import pandas as pd
 from itttrace import sources
 from itttrace.analysis import Analysis
 from itttrace.errors import Error
-from itttrace.render.files import spare
+from itttrace.render.files import replacing, spare
 from itttrace.render.progress import progress
 from itttrace.tables import TABLES
 from itttrace.tables.table import Table
@@ -78,6 +78,19 @@ class Result:
             options["base"] = _analysis_of(options["base"])
         view = PLOTS.build(kind, self._analysis, **options)
         return plots.draw(kind, view, None if path is None else Path(path))
+
+    def report(self, path: StrPath | TextIO) -> None:
+        """Write the HTML report to an open text file, or to a path: whole or not at all."""
+        from itttrace.render import html
+        from itttrace.views.report import report
+
+        page = html.page(report(self._analysis))
+        if isinstance(path, str | PathLike):
+            spare(Path(path), self._trace.run.path)
+            with replacing(Path(path)) as draft:
+                draft.write_text(page, encoding="utf-8", errors="replace", newline="")
+        else:
+            path.write(page)
 
     def export(self, path: StrPath, *, format: str | None = None, table: str | None = None) -> None:
         """For other tools, by default in the format of the extension. See docs/exports.md."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import io
 from typing import TYPE_CHECKING, Any
 
 from itttrace.cli import arguments
@@ -86,12 +87,11 @@ def _write_table(
 
 
 def _write_report(result: Result, args: argparse.Namespace) -> None:
-    from itttrace.render import html
-
+    page = io.StringIO()  # the output may be the terminal that shows the progress
     with result._progress("Writing the report"):
-        page = html.page(result._trace)
+        result.report(page)
     with arguments.output(args) as file:
-        file.write(page)
+        file.write(page.getvalue())
 
 
 def _write_summary(result: Result, form: str, args: argparse.Namespace) -> None:

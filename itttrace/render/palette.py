@@ -1,15 +1,26 @@
 """The colour of each layer type and stage: the same in every plot, page and run.
 
-The hues are those of Okabe and Ito and of Paul Tol, which stay apart for colour-blind readers. There are more types
-than hues, so types share one where they seldom both matter in a model, and a colour always comes with a name.
+The hues are those of Okabe and Ito and of Paul Tol, which stay apart for colour-blind readers.
+There are more types than hues, so types share one where they seldom both matter in a model, and a
+colour always comes with a name.
 """
 
 from __future__ import annotations
 
 import zlib
 
-BLUE, ORANGE, GREEN, SKY, VERMILION, PINK = "#0072b2", "#e69f00", "#009e73", "#56b4e9", "#d55e00", "#cc79a7"
-YELLOW, WINE, INDIGO, FOREST, MIST, GREY = "#f0e442", "#882255", "#4433aa", "#225522", "#bbe8dd", "#aaaaaa"
+BLUE = "#0072b2"
+ORANGE = "#e69f00"
+GREEN = "#009e73"
+SKY = "#56b4e9"
+VERMILION = "#d55e00"
+PINK = "#cc79a7"
+YELLOW = "#f0e442"
+WINE = "#882255"
+INDIGO = "#4433aa"
+FOREST = "#225522"
+MIST = "#bbe8dd"
+GREY = "#aaaaaa"
 
 _FAMILIES = {
     BLUE: "Convolution GroupConvolution BinaryConvolution ScaledDotProductAttention PagedAttention",
@@ -26,7 +37,8 @@ _FAMILIES = {
     GREY: "Reshape ShapeOf Broadcast Range Unknown Input Output MemoryInput MemoryOutput",
 }
 _TYPES = {name.casefold(): colour for colour, names in _FAMILIES.items() for name in names.split()}
-_SPARE = (GREEN, PINK, YELLOW, WINE, INDIGO, FOREST, MIST)  # not those of the types that usually take the time
+# For other types: not the colours of those that usually take the time.
+_SPARE = (GREEN, PINK, YELLOW, WINE, INDIGO, FOREST, MIST)
 
 _STAGES = {
     "read": GREEN,
@@ -37,14 +49,33 @@ _STAGES = {
     "infer": BLUE,
     "callback": PINK,
 }
+_BUDGET_PARTS = {
+    "startup": MIST,
+    "read": _STAGES["read"],
+    "compile": _STAGES["compile"],
+    "layers": _STAGES["infer"],
+    "inference": _STAGES["infer"],
+    "outside_layers": SKY,
+    "waiting": INDIGO,
+    "user_tasks": PINK,
+    "itttrace": YELLOW,
+    "not_recorded": WINE,
+}
 
 
 def type_colour(layer_type: str) -> str:
     name = layer_type.casefold()
     if not name:
         return GREY
-    return _TYPES.get(name) or _SPARE[zlib.crc32(name.encode(errors="replace")) % len(_SPARE)]
+    if name in _TYPES:
+        return _TYPES[name]
+    checksum = zlib.crc32(name.encode(errors="replace"))  # hash() differs between processes
+    return _SPARE[checksum % len(_SPARE)]
 
 
 def stage_colour(stage: str) -> str:
     return _STAGES.get(stage, GREY)
+
+
+def budget_colour(part: str) -> str:
+    return _BUDGET_PARTS.get(part, GREY)

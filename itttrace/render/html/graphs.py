@@ -1,70 +1,70 @@
-"""Each model's original and runtime graph, with every node tied to a row of the layer table."""
+"""The graphs, laid out, as graphs.js reads them."""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import NamedTuple, TypedDict
 
-from itttrace import units
-from itttrace.errors import Unavailable
-from itttrace.graph.fates import constant_layers
-from itttrace.old_analysis.layers import timings
-from itttrace.old_analysis.models import by_label
 from itttrace.render.html.grids import text
-from itttrace.render.html.layers import operations, row_numbers
-from itttrace.render.html.layout import layout
-from itttrace.trace import Trace
+from itttrace.render.html.layout import HEIGHT, WIDTH, Edge, Point, layout
+from itttrace.views.report.graphs import Graphs, ModelGraphs, Node
 
-MOST_NODES = 10_000  # in all the graphs together
+SHARE_DECIMALS = 6
 
 
-class Node(NamedTuple):
+class NodeData(NamedTuple):
     name: str
     type: str
-    layer: str | None  # that does its work
     fate: str
-    inputs: Iterable[str]
+    row: int | None
+    share: float | None
 
 
-def graphs(trace: Trace) -> dict[str, Any] | None:
-    models, listed = by_label(trace), operations(trace)
-    drawn, notes, room = [], [], MOST_NODES
-    for label, ops in listed.items():
-        runtime = models[label].runtime
-        constant = constant_layers(runtime)
-        layers = [Node(n.name, n.type, n.name, "", n.inputs) for n in runtime.values() if n.name not in constant]
-        panes = {}
-        for kind, nodes in (("runtime", layers), ("original", _original(ops))):
-            if len(nodes) > room:
-                notes.append(f"Of the {len(nodes):,} nodes in the {kind} graph of {label}, {room:,} are drawn.")
-            if nodes := nodes[:room]:
-                panes[kind], room = _pane(trace, label, nodes), room - len(nodes)
-        drawn += [{"model": text(label), **panes}] if panes else []
-    if not drawn and models:
-        raise Unavailable("the result holds no model's graph: supply its file with --model FILE")
-    if len(models) > len(listed):
-        notes.append(f"Only the {len(listed)} busiest of {units.plural(len(models), 'model')} are drawn.")
-    return {"models": drawn, "notes": notes} if drawn else None
+class PaneData(TypedDict):
+    nodes: list[NodeData]
+    box: tuple[int, int]  # the size of a node
+    size: tuple[int, int]
+    centres: list[Point]
+    routes: list[list[int]]  # source, target, then x and y of each point
+    far: list[Edge]
 
 
-def _original(ops: list[dict[Any, Any]]) -> list[Node]:
-    """Without what was folded into constants, and with the model's inputs, which are no rows of `ops`."""
-    nodes = [Node(op["op"], op["type"], op["layer"], op["fate"] or "", json.loads(op["inputs"])) for op in ops]
-    known, running = {node.name for node in nodes}, [node for node in nodes if node.fate != "folded"]
-    inputs = dict.fromkeys(name for node in running for name in node.inputs if name not in known)
-    return [*(Node(name, "Parameter", None, "", ()) for name in inputs), *running]
+class ModelData(TypedDict, total=False):
+    model: str
+    runtime: PaneData
+    original: PaneData
 
 
-def _pane(trace: Trace, label: str, nodes: list[Node]) -> dict[str, Any]:
-    timed, rows = timings(trace), row_numbers(trace)
-    own = timed[timed["model"] == label]
-    times = dict(zip(own["layer"], own["self_ns"].fillna(0).tolist(), strict=True))
-    total, numbers = sum(times.values()) or 1, {node.name: number for number, node in enumerate(nodes)}
-    inputs = [[numbers[name] for name in node.inputs if numbers.get(name, at) < at] for at, node in enumerate(nodes)]
-    shares = (round(times[node.layer] / total, 6) if node.layer in times else None for node in nodes)
-    described = [
-        (text(node.name), text(node.type), text(node.fate), rows.get((label, node.layer or "")), share)
-        for node, share in zip(nodes, shares, strict=True)
-    ]
-    return {"nodes": described, **layout(inputs)}
+class GraphsData(TypedDict):
+    models: list[ModelData]
+    notes: list[str]
+
+
+def graphs_data(graphs: Graphs) -> GraphsData:
+    return GraphsData(models=[_model(model) for model in graphs.models], notes=graphs.notes)
+
+
+def _model(graphs: ModelGraphs) -> ModelData:
+    data = ModelData(model=text(graphs.model))
+    if graphs.runtime:
+        data["runtime"] = _pane(graphs.runtime)
+    if graphs.original:
+        data["original"] = _pane(graphs.original)
+    return data
+
+
+def _pane(nodes: list[Node]) -> PaneData:
+    placed = layout([node.inputs for node in nodes])
+    return PaneData(
+        nodes=[_node(node) for node in nodes],
+        box=(WIDTH, HEIGHT),
+        size=(placed.width, placed.height),
+        centres=placed.centres,
+        routes=[list(chain(edge, *points)) for edge, points in placed.routes.items()],
+        far=placed.far,
+    )
+
+
+def _node(node: Node) -> NodeData:
+    share = None if node.share is None else round(node.share, SHARE_DECIMALS)
+    return NodeData(text(node.name), text(node.type), text(node.fate), node.row, share)

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterable
 from typing import Any, TypedDict
 
 import pandas as pd
 
 from itttrace.names import printable, shorten
-from itttrace.render import old_tables as tables
+from itttrace.render.cells import cell, heading, is_numeric
+from itttrace.tables.table import Table
 
-LONGEST = 1000  # characters of a cell: a C++ template's name can run to pages
+LONGEST_CELL = 1000  # characters: a C++ template's name can run to pages
+LONGEST_LABEL = 200  # of what is drawn as a span or a frame
+DIGITS = 7  # significant ones, of a figure that is only sorted by or drawn
 
 
 class Column(TypedDict):
@@ -25,23 +30,23 @@ class Grid(TypedDict):
     notes: list[str]
 
 
-def grid(table: pd.DataFrame, most: int | None = None, whole: str = "", columns: list[str] | None = None) -> Grid:
-    """The first `most` rows, in those brief columns that hold anything. `whole` names the table that has every row."""
-    notes, shown = list(table.attrs.get("notes", ())), table.iloc[:most]
-    if len(shown) < len(table):
-        notes.insert(0, f"The first {len(shown):,} of {len(table):,} rows; --table {whole} has them all.")
-    names = columns or table.attrs.get("brief", table.columns)
-    filled = (column for name in names if name in table and any((column := _column(name, shown[name]))["cells"]))
-    return {"columns": list(filled), "size": len(shown), "notes": notes}
+def grid(table: Table) -> Grid:
+    """Those of its readable columns that hold anything."""
+    columns = [_column(name, table.frame[name]) for name in table.readable_columns]
+    filled = [column for column in columns if any(column["cells"])]
+    return Grid(columns=filled, size=len(table), notes=list(table.notes))
 
 
-def text(name: str) -> str:
-    return shorten(printable(name), LONGEST)
+def text(name: str, width: int = LONGEST_CELL) -> str:
+    return shorten(printable(name), width)
+
+
+def compact(values: Iterable[float]) -> list[float | None]:
+    """With few digits, and None for what JSON cannot hold."""
+    return [float(f"{value:.{DIGITS}g}") if math.isfinite(value) else None for value in values]
 
 
 def _column(name: str, column: pd.Series[Any]) -> Column:
-    cells = [shorten(tables.cell(name, value), LONGEST) for value in column.tolist()]
-    values = None
-    if column.dtype.kind in "iuf":
-        values = [float(f"{value:.7g}") if abs(value) < float("inf") else None for value in column.astype(float)]
-    return {"name": name, "title": tables.heading(name), "cells": cells, "values": values}
+    cells = [shorten(cell(name, value), LONGEST_CELL) for value in column.tolist()]
+    values = compact(column.astype(float)) if is_numeric(column) else None
+    return Column(name=name, title=heading(name), cells=cells, values=values)

@@ -1,98 +1,174 @@
 """Where a graph's nodes and edges go. Graphviz's dot decides, and sees only numbers, never a name.
 
-dot's time grows faster than the square of a graph's depth, and a language model is a thousand operations deep. So it
-gets the graph in bands, which are then stacked, and without the edges that reach across the model, like a mask's.
+dot's time grows faster than the square of a graph's depth, and a language model is a thousand
+operations deep. So it gets the graph in bands, which are then stacked, and without the edges that
+reach across the model, like a mask's.
 """
 
 from __future__ import annotations
 
 from collections import Counter
-from typing import Any, TypedDict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-WIDTH, HEIGHT, GAP = 144, 36, 22  # of a node and between rows, in pixels, which are dot's points
+# In pixels, which are dot's points.
+WIDTH = 144  # of a node
+HEIGHT = 36
+GAP = 22  # between rows
+INCH = 72
+
 BAND = 300  # nodes
-FAR = 60  # rows
-HUB = 8  # consumers
+FAR = 60  # rows: a longer edge is not routed
+HUB = 8  # a node with more consumers is one
+FAR_FROM_HUB = 3  # rows
 SETTINGS = (
-    f"nslimit=4; mclimit=0.5; nodesep=0.15; ranksep={GAP / 72:.3f}; edge [arrowhead=none, dir=none];"
-    f'node [label="", shape=box, fixedsize=true, width={WIDTH / 72}, height={HEIGHT / 72}];'
+    f"nslimit=4; mclimit=0.5; nodesep=0.15; ranksep={GAP / INCH:.3f};"
+    "edge [arrowhead=none, dir=none];"
+    f'node [label="", shape=box, fixedsize=true, width={WIDTH / INCH}, height={HEIGHT / INCH}];'
 )
 
-Edge = tuple[int, int]
+
+class Edge(NamedTuple):
+    source: int
+    target: int
 
 
-class Layout(TypedDict):
-    box: tuple[int, int]  # the size of a node
-    size: tuple[int, int]
-    centres: list[tuple[int, int]]
-    routes: list[list[int]]  # source, target, then x and y of the points of a chain of cubic Bézier curves
+class Point(NamedTuple):
+    x: int
+    y: int
+
+
+Route = list[Point]  # a chain of cubic Bézier curves
+
+
+@dataclass(frozen=True)
+class Layout:
+    width: int
+    height: int
+    centres: list[Point]
+    routes: dict[Edge, Route]
     far: list[Edge]  # not routed
 
 
-def layout(inputs: list[list[int]]) -> Layout:
+@dataclass(frozen=True)
+class _Band:
+    centres: dict[int, Point]
+    routes: dict[Edge, Route]
+    bottom: int
+
+
+def layout(inputs: Sequence[Sequence[int]]) -> Layout:
     """`inputs` has, for each node, the earlier nodes that feed it."""
-    edges = [(source, node) for node, sources in enumerate(inputs) for source in dict.fromkeys(sources)]
-    rows, consumers = _rows(inputs), Counter(source for source, _ in edges)
-    far = {(a, b) for a, b in edges if rows[b] - rows[a] > (3 if consumers[a] > HUB else FAR)}
+    rows = _rows(inputs)
+    edges = _edges(inputs)
+    far = _far_edges(edges, rows)
     near = [edge for edge in edges if edge not in far]
-    order = sorted(range(len(inputs)), key=rows.__getitem__)
-    centres: dict[int, tuple[int, int]] = {}
-    routes: dict[Edge, list[tuple[int, int]]] = {}
+
+    nodes = range(len(inputs))
+    top_down = sorted(nodes, key=rows.__getitem__)
+    centres: dict[int, Point] = {}
+    within_bands: dict[Edge, Route] = {}
     top = 0
-    for first in range(0, len(order), BAND):
-        top = _place(order[first : first + BAND], near, top, centres, routes) + GAP
-    for source, target in set(near) - routes.keys():  # from one band to the next
-        (x0, y0), (x1, y1) = centres[source], centres[target]
-        y0, y1 = y0 + HEIGHT // 2, y1 - HEIGHT // 2
-        routes[source, target] = [(x0, y0), (x0, (y0 + y1) // 2), (x1, (y0 + y1) // 2), (x1, y1)]
-    xs = [x + side * WIDTH // 2 for x, _ in centres.values() for side in (-1, 1)]
-    xs += [x for route in routes.values() for x, _ in route]
-    left = min(xs)
-    return {
-        "box": (WIDTH, HEIGHT),
-        "size": (max(xs) - left, top - GAP),
-        "centres": [(centres[node][0] - left, centres[node][1]) for node in range(len(inputs))],
-        "routes": [[*edge, *(at for x, y in routes[edge] for at in (x - left, y))] for edge in near],
-        "far": sorted(far),
-    }
+    for first in range(0, len(top_down), BAND):
+        band = _band(top_down[first : first + BAND], near, top)
+        centres |= band.centres
+        within_bands |= band.routes
+        top = band.bottom + GAP
+    routes = {edge: within_bands.get(edge) or _between_bands(edge, centres) for edge in near}
+
+    left, right = _extent(centres, routes)
+    return Layout(
+        width=right - left,
+        height=top - GAP,
+        centres=_shifted([centres[node] for node in nodes], -left),
+        routes={edge: _shifted(route, -left) for edge, route in routes.items()},
+        far=sorted(far),
+    )
 
 
-def _rows(inputs: list[list[int]]) -> list[int]:
-    """Each node just above its first consumer, so that what prepares a block's inputs lands in that block's band."""
+def _rows(inputs: Sequence[Sequence[int]]) -> list[int]:
+    """Each node just above its first consumer: what prepares a block's inputs joins its band."""
     rows: list[int] = []
     for sources in inputs:
         rows.append(1 + max((rows[source] for source in sources), default=0))
-    latest: dict[int, int] = {}
+    lowest: dict[int, int] = {}  # the row that each node can sink to
     for node in reversed(range(len(inputs))):
-        rows[node] = latest.get(node, rows[node])
+        rows[node] = lowest.get(node, rows[node])
+        above = rows[node] - 1
         for source in inputs[node]:
-            latest[source] = min(latest.get(source, rows[node]), rows[node] - 1)
+            lowest[source] = min(lowest.get(source, above), above)
     return rows
 
 
-def _place(
-    band: list[int],
-    edges: list[Edge],
-    top: int,
-    centres: dict[int, tuple[int, int]],
-    routes: dict[Edge, list[tuple[int, int]]],
-) -> int:
-    """Adds the band below `top`, with its median node at x = 0, and returns where it ends."""
-    import pygraphviz
+def _edges(inputs: Sequence[Sequence[int]]) -> list[Edge]:
+    """One for each pair, though an operation may take the same input twice."""
+    edges = (Edge(source, node) for node, sources in enumerate(inputs) for source in sources)
+    return list(dict.fromkeys(edges))
 
-    inside = set(band)
-    statements = [*map(str, sorted(band)), *(f"{a} -> {b}" for a, b in edges if a in inside and b in inside)]
-    graph: Any = pygraphviz.AGraph(string=f"digraph {{ {SETTINGS} {'; '.join(statements)} }}")
-    graph.layout("dot")
-    bottom = top + round(float(graph.graph_attr["bb"].split(",")[3]))
-    middle = sorted(float(node.attr["pos"].split(",")[0]) for node in graph.nodes())[len(band) // 2]
 
-    def point(position: str) -> tuple[int, int]:
-        x, y = map(float, position.split(","))
-        return round(x - middle), round(bottom - y)
+def _far_edges(edges: list[Edge], rows: list[int]) -> set[Edge]:
+    consumers = Counter(edge.source for edge in edges)
+    far = set()
+    for edge in edges:
+        longest = FAR_FROM_HUB if consumers[edge.source] > HUB else FAR
+        if rows[edge.target] - rows[edge.source] > longest:
+            far.add(edge)
+    return far
 
-    centres.update({int(node): point(node.attr["pos"]) for node in graph.nodes()})
+
+def _band(nodes: list[int], edges: list[Edge], top: int) -> _Band:
+    """Placed below `top`, with its median node at x = 0."""
+    graph = _run_dot(nodes, edges)
+    _left, _bottom, _width, height = _numbers(graph.graph_attr["bb"])
+    bottom = top + round(height)
+    positions = {int(node): node.attr["pos"] for node in graph.nodes()}
+    xs = sorted(x for x, _ in map(_numbers, positions.values()))
+    middle = xs[len(xs) // 2]
+
+    def point(position: str) -> Point:
+        x, y = _numbers(position)
+        return Point(round(x - middle), round(bottom - y))  # dot's y points up
+
+    routes = {}
     for edge in graph.edges():
-        if positions := (edge.attr["pos"] or "").split():
-            routes[int(edge[0]), int(edge[1])] = [*map(point, positions)]
-    return bottom
+        source, target = edge
+        spline = edge.attr["pos"] or ""
+        routes[Edge(int(source), int(target))] = [point(position) for position in spline.split()]
+    return _Band({node: point(position) for node, position in positions.items()}, routes, bottom)
+
+
+def _run_dot(nodes: list[int], edges: list[Edge]) -> Any:
+    import pygraphviz  # slow to load, and many pages have no graph
+
+    inside = set(nodes)
+    statements = [str(node) for node in sorted(nodes)]
+    statements += [f"{edge.source} -> {edge.target}" for edge in edges if inside.issuperset(edge)]
+    graph = pygraphviz.AGraph(string=f"digraph {{ {SETTINGS} {'; '.join(statements)} }}")
+    graph.layout("dot")
+    return graph
+
+
+def _numbers(attribute: str) -> list[float]:
+    return [float(number) for number in attribute.split(",")]
+
+
+def _between_bands(edge: Edge, centres: dict[int, Point]) -> Route:
+    source = centres[edge.source]
+    target = centres[edge.target]
+    start = Point(source.x, source.y + HEIGHT // 2)
+    end = Point(target.x, target.y - HEIGHT // 2)
+    halfway = (start.y + end.y) // 2
+    return [start, Point(start.x, halfway), Point(end.x, halfway), end]
+
+
+def _extent(centres: dict[int, Point], routes: dict[Edge, Route]) -> tuple[int, int]:
+    """The leftmost and the rightmost x of all that is drawn."""
+    xs = [centre.x - WIDTH // 2 for centre in centres.values()]
+    xs += [centre.x + WIDTH // 2 for centre in centres.values()]
+    xs += [point.x for route in routes.values() for point in route]
+    return min(xs), max(xs)
+
+
+def _shifted(points: list[Point], dx: int) -> list[Point]:
+    return [Point(point.x + dx, point.y) for point in points]

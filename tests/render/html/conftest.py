@@ -4,8 +4,6 @@ from pathlib import Path
 import pytest
 from browser import chromium, opened
 
-from itttrace.render import html
-
 
 @pytest.fixture(scope="module")
 def browser():
@@ -15,14 +13,14 @@ def browser():
 
 @pytest.fixture
 def show(browser, tmp_path):
-    """Opens an HTML file, or the report of a Trace."""
+    """Opens an HTML file, or the report of a Result."""
 
     def page_of(what, **options):
         if isinstance(what, Path):
             path = what
         else:
             path = tmp_path / "report.html"
-            path.write_text(html.page(what), "utf-8")
+            what.report(path)
         return pages.enter_context(opened(browser, path, **options))
 
     with ExitStack() as pages:

@@ -1,0 +1,97 @@
+"""The public tables that the page shows as they are, cut to the rows that it has room for."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from itttrace import vocabulary
+from itttrace.analysis import Analysis
+from itttrace.tables.energy import energy
+from itttrace.tables.findings import findings
+from itttrace.tables.functions import functions
+from itttrace.tables.hotspots import hotspots
+from itttrace.tables.memory import memory
+from itttrace.tables.outliers import outliers
+from itttrace.tables.stages import stages
+from itttrace.tables.table import Table
+from itttrace.views.key_figures import without_lone_percentiles
+
+MOST_STAGES = 40
+MOST_OUTLIERS = 8
+MOST_SEARCHABLE = 2000  # rows of tasks or of functions
+MOST_MEMORY_ROWS = 20
+MOST_ENERGY_ROWS = 60
+NOTABLE_EXCESS = 0.2  # of a typical inference: a smaller one is jitter, with no layer to blame
+
+
+def excerpt(table: Table, most: int, name: str) -> Table:
+    """The first rows. If there are more, a note names the public table that has them."""
+    if len(table) <= most:
+        return table
+    note = f"The first {most:,} of {len(table):,} rows; --table {name} has them all."
+    return replace(table.head(most), notes=[note, *table.notes])
+
+
+def stage_rows(analysis: Analysis) -> Table | None:
+    if not analysis.trace.labels:
+        return None
+    table = stages(analysis)
+    table = replace(table, frame=without_lone_percentiles(table.frame))
+    return _if_any(excerpt(table, MOST_STAGES, "stages"))
+
+
+def finding_rows(analysis: Analysis) -> Table | None:
+    """No rows is a verdict too, if there was a model to look at."""
+    table = findings(analysis)
+    return table if analysis.models else _if_any(table)
+
+
+def outlier_rows(analysis: Analysis) -> Table | None:
+    if analysis.calls.empty:
+        return None
+    table = outliers(analysis)
+    is_notable = table.frame["excess_ns"] > NOTABLE_EXCESS * table.frame["typical_ns"]
+    table = replace(table, frame=table.frame[is_notable])
+    return _if_any(excerpt(table, MOST_OUTLIERS, "outliers"))
+
+
+def task_rows(analysis: Analysis) -> Table | None:
+    """Beside a model, only the user's own: the stages and layers were made from OpenVINO's."""
+
+    def is_wanted(domain: str) -> bool:
+        if analysis.models:
+            return vocabulary.is_users(domain)
+        return domain != vocabulary.PROBE_DOMAIN
+
+    trace = analysis.trace
+    domains = {label.domain for label in trace.labels}
+    if trace.profile.task_totals is None and not any(map(is_wanted, domains)):
+        return None
+    table = hotspots(analysis)
+    wanted = table.frame["domain"].map(is_wanted).astype(bool)
+    table = replace(table, frame=table.frame[wanted])
+    return _if_any(excerpt(table, MOST_SEARCHABLE, "hotspots"))
+
+
+def function_rows(analysis: Analysis) -> Table | None:
+    profile = analysis.trace.profile
+    if profile.samples is None and not profile.missing:
+        return None
+    return _if_any(excerpt(functions(analysis), MOST_SEARCHABLE, "functions"))
+
+
+def memory_rows(analysis: Analysis) -> Table | None:
+    if not analysis.trace.run.is_own:
+        return None
+    return excerpt(memory(analysis), MOST_MEMORY_ROWS, "memory")
+
+
+def energy_rows(analysis: Analysis) -> Table | None:
+    trace = analysis.trace
+    if not (trace.counters or trace.untimed or trace.unavailable):
+        return None
+    return excerpt(energy(analysis), MOST_ENERGY_ROWS, "energy")
+
+
+def _if_any(table: Table) -> Table | None:
+    return table if len(table) else None

@@ -1,0 +1,76 @@
+"""What each span on the timeline is called, and which rows of the layer table it leads to."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from itttrace import vocabulary
+from itttrace.analysis import Analysis
+from itttrace.trace.spans import Label
+from itttrace.views.report.layers import row_numbers
+
+
+class Role(Enum):
+    STAGE = auto()
+    LAYER = auto()
+    USERS_TASK = auto()
+    SCAFFOLDING = auto()  # the other tasks of OpenVINO and of the probe
+    LEFT_OUT = auto()  # there were too many names
+
+
+@dataclass(frozen=True)
+class SpanName:
+    role: Role
+    name: str
+    kind: str = ""  # the domain of a task, or the type of a layer where that is known
+    rows: Sequence[int] = ()  # of the layer table: one for each model that has such a layer
+
+
+def span_names(analysis: Analysis, numbers: Iterable[int]) -> list[SpanName]:
+    """The numbers count the trace's labels, and then go on through the stages."""
+    labels = analysis.trace.labels
+    layers = _KnownLayers(analysis)
+    names = []
+    for number in numbers:
+        if number < len(labels):
+            names.append(_name(labels[number], layers))
+        else:
+            names.append(SpanName(Role.STAGE, vocabulary.STAGES[number - len(labels)], "stage"))
+    return names
+
+
+class _KnownLayers:
+    """By name alone: a label does not tell its model."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        keys = analysis.layer_keys
+        self.types: dict[str, str] = dict(zip(keys["layer"], keys["type"], strict=True))
+        self.rows: dict[str, list[int]] = defaultdict(list)
+        for (_, layer), row in row_numbers(analysis).items():
+            self.rows[layer].append(row)
+
+
+def _name(label: Label, layers: _KnownLayers) -> SpanName:
+    if label.domain == vocabulary.LAYER_DOMAIN:
+        return _layer_name(label, layers)
+    if label.domain in (vocabulary.LAYER_TYPE_DOMAIN, vocabulary.TYPE_ONLY_DOMAIN):
+        kind = layers.types.get(label.name) or vocabulary.layer_type(label.name)
+        return SpanName(Role.LAYER, label.name, kind)
+    if label.domain == vocabulary.PROBE_DOMAIN:
+        task = vocabulary.ProbeTask(label.name)
+        title = "itttrace's own work" if task.action in vocabulary.OWN_WORK else task.title
+        return SpanName(Role.SCAFFOLDING, title, label.domain)
+    role = Role.USERS_TASK if vocabulary.is_users(label.domain) else Role.SCAFFOLDING
+    return SpanName(role, label.name, label.domain)
+
+
+def _layer_name(label: Label, layers: _KnownLayers) -> SpanName:
+    name = label.name
+    kind = vocabulary.layer_type(label.outer)
+    if kind and kind in layers.types and name not in layers.types:
+        # Before 2026.1 every layer task has the first layer's name. The table has the type instead.
+        name = kind
+    return SpanName(Role.LAYER, name, layers.types.get(name) or kind, layers.rows[name])

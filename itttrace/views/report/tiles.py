@@ -1,0 +1,129 @@
+"""The key figures that the report opens with."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+import pandas as pd
+
+from itttrace import units, vocabulary
+from itttrace.analysis import Analysis
+from itttrace.analysis.calls import measures
+from itttrace.analysis.resources.energy import TOTAL
+from itttrace.errors import Unavailable
+from itttrace.names import shorten
+from itttrace.tables.energy import energy
+from itttrace.tables.functions import functions
+from itttrace.views.key_figures import ModelSpeed, model_speed, token_speeds
+
+LONGEST_FUNCTION = 40
+
+
+@dataclass(frozen=True)
+class Tile:
+    title: str
+    figure: str
+    remark: str = ""
+
+
+def tiles(analysis: Analysis) -> list[Tile]:
+    """Whichever the input can give."""
+    found: list[Tile] = []
+    for source in (_main_model, _counted_layers, _tokens, _samples, _memory, _energy):
+        with suppress(Unavailable):
+            found += source(analysis)
+    return found
+
+
+def _main_model(analysis: Analysis) -> Iterator[Tile]:
+    if not analysis.busiest_models:
+        return
+    speed = model_speed(analysis, analysis.busiest_models[0])
+    yield from _steady_calls(analysis, speed)
+    yield from _first_call(speed)
+    yield from _compilation(analysis, speed.model)
+
+
+def _steady_calls(analysis: Analysis, speed: ModelSpeed) -> Iterator[Tile]:
+    steady = speed.steady
+    if steady is None:
+        return
+    called = analysis.calls["model"][measures.is_completed(analysis.calls)]
+    title = f"Latency of {speed.model}" if called.nunique() > 1 else "Latency"
+    yield Tile(title, units.duration(steady.p50_ns), f"median; p99 {units.duration(steady.p99_ns)}")
+    if steady.per_second is not None:
+        rate = units.number(steady.per_second)
+        yield Tile("Throughput", f"{rate} /s", "while a call was running")
+
+
+def _first_call(speed: ModelSpeed) -> Iterator[Tile]:
+    if speed.first_ns is None:
+        return
+    factor = speed.warm_up_factor
+    remark = "" if factor is None else f"{factor:.1f}× the median"
+    yield Tile("First inference", units.duration(speed.first_ns), remark)
+
+
+def _compilation(analysis: Analysis, model: str) -> Iterator[Tile]:
+    spans = analysis.stage_spans
+    spans = spans[spans["stage"].isin(vocabulary.COMPILING)]
+    spans = measures.completed(spans[spans["model"] == model])
+    if spans.empty:
+        return
+    was_imported = (spans["stage"] == "import").all()
+    was_ready = was_imported or analysis.models[model].cache_hit
+    remark = "loaded already compiled" if was_ready else ""
+    yield Tile("Compilation", units.duration(spans["duration_ns"].sum()), remark)
+
+
+def _counted_layers(analysis: Analysis) -> Iterator[Tile]:
+    """A report of counters shows no calls."""
+    if analysis.calls.empty and len(analysis.layers):
+        time = units.duration(analysis.layers["mean_ns"].sum())
+        yield Tile("Time in layers", time, "an inference, by the counters' means")
+
+
+def _tokens(analysis: Analysis) -> Iterator[Tile]:
+    """Of the busiest model that generated any."""
+    for speed in token_speeds(analysis):
+        if speed.first_ns is not None and speed.per_second is not None:
+            remark = f"the first after {units.duration(speed.first_ns)}"
+            yield Tile("Tokens", f"{units.number(speed.per_second)} /s", remark)
+            return
+
+
+def _samples(analysis: Analysis) -> Iterator[Tile]:
+    profile = analysis.trace.profile
+    if profile.samples is None:
+        return
+    if "cpu_ns" in profile.samples:
+        cpu_ns = profile.samples["cpu_ns"].sum() + profile.unlisted_ns
+        elapsed_ns = analysis.trace.run.duration_ns
+        remark = f"in {units.duration(elapsed_ns)} elapsed" if elapsed_ns else ""
+        if cpu_ns:
+            yield Tile("Sampled CPU time", units.duration(cpu_ns), remark)
+
+    hottest = functions(analysis).frame.head(1).dropna(subset="share")
+    for function, share in zip(hottest["function"], hottest["share"], strict=True):
+        yield Tile("Hottest function", units.percent(share), shorten(function, LONGEST_FUNCTION))
+
+
+def _memory(analysis: Analysis) -> Iterator[Tile]:
+    memory = analysis.memory
+    remark = f"grows {units.size(memory.growth)} an inference" if memory.growth else "resident"
+    yield Tile("Peak memory", units.size(memory.peak_bytes), remark)
+
+
+def _energy(analysis: Analysis) -> Iterator[Tile]:
+    """Domains lie inside one another, so the largest stands for the machine."""
+    frame = energy(analysis).frame
+    totals = frame[frame["stage"] == TOTAL].dropna(subset="joules")
+    if totals.empty:
+        return
+    largest = totals.nlargest(1, "joules").iloc[0]
+    remark = largest["domain"]
+    if pd.notna(largest["watts"]) and largest["watts"]:
+        remark += f", {units.number(largest['watts'])} W on average"
+    yield Tile("Energy", f"{units.number(largest['joules'])} J", remark)

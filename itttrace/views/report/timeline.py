@@ -1,0 +1,193 @@
+"""The timeline: a track for each model's stages and for each thread, over some curves."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, groupby
+
+import numpy as np
+import pandas as pd
+
+from itttrace import units, vocabulary
+from itttrace.analysis import Analysis
+from itttrace.trace import Trace
+from itttrace.trace.intervals import Intervals, Window
+from itttrace.trace.spans import Ints, Spans
+from itttrace.views.report import moments
+from itttrace.views.report.curves import Curve, curves
+from itttrace.views.report.reduction import Kept, Limits, Reduced, reduce
+from itttrace.views.report.span_names import Role, SpanName, span_names
+
+MOST_SPANS = 150_000  # with more, the trace is reduced
+MOST_IN_WINDOWS = 60_000  # spans that are kept then
+MOST_LONG = 30_000  # and those outside the windows
+MOST_TRACKS = 200
+ASSUMED_TRACKS = 4  # at least, when the room for pale bands is shared out
+MOST_NAMES = 8000
+MOST_PAUSES = 1000
+STAGE_PID = -(2**63)  # a model's stages pass as a thread of this process; Chrome traces do use -1
+
+
+@dataclass(frozen=True)
+class Track:
+    name: str
+    remark: str
+    model: str | None  # whose stages it holds; None for a thread
+    spans: Spans  # their labels index Timeline.names
+    busy: Intervals  # in spans that were left out
+
+
+@dataclass(frozen=True)
+class Reduction:
+    windows: Intervals  # in which every span is kept
+    notice: str
+
+
+@dataclass(frozen=True)
+class Timeline:
+    end_ns: int
+    tracks: list[Track]
+    names: list[SpanName]
+    reduction: Reduction | None
+    paused: list[Window]
+    moments: dict[str, Window]
+    stages: list[str]  # that occur
+    curves: list[Curve]
+    notes: list[str]
+
+
+def timeline(analysis: Analysis) -> Timeline | None:
+    trace = analysis.trace
+    lines = curves(analysis)
+    chunks = chain(_stage_chunks(analysis), trace.spans())
+    if trace.run.span_count + len(analysis.stage_spans) <= MOST_SPANS:
+        threads = _whole_threads(chunks)
+        reduction = None
+    else:
+        reduced = _reduced(analysis, chunks)
+        threads = reduced.threads
+        reduction = _described(analysis, reduced)
+    if not threads and not lines.shown:
+        return None
+
+    shown = _busiest(threads)
+    named = _labels_to_name(shown)
+    notes = list(lines.notes)
+    if len(shown) < len(threads):
+        notes.append(f"Only the {len(shown)} busiest of {len(threads):,} tracks are shown.")
+    if len(named) == MOST_NAMES:
+        notes.append(
+            f"Only the {MOST_NAMES:,} names with the most time are shown; "
+            "--table spans has the others."
+        )
+    return Timeline(
+        end_ns=_end_ns(trace, threads, lines.shown),
+        tracks=_tracks(analysis, shown, named),
+        names=[*span_names(analysis, named.tolist()), SpanName(Role.LEFT_OUT, "(name left out)")],
+        reduction=reduction,
+        paused=[Window(int(start), int(end)) for start, end in trace.paused[:MOST_PAUSES]],
+        moments=moments.moments(analysis),
+        stages=list(analysis.stage_spans["stage"].unique()),
+        curves=lines.shown,
+        notes=notes,
+    )
+
+
+def _stage_chunks(analysis: Analysis) -> Iterator[Spans]:
+    """One for each model, with its number as the tid. The stages' labels follow the trace's."""
+    rows = analysis.stage_spans
+    stages = pd.Index(vocabulary.STAGES).get_indexer(pd.Index(rows["stage"]))
+    every = Spans(
+        pid=STAGE_PID,
+        tid=0,
+        label=len(analysis.trace.labels) + stages,
+        start=rows["start_ns"].to_numpy(np.int64),
+        end=rows["end_ns"].to_numpy(np.int64),
+        truncated=rows["truncated"].to_numpy(bool),
+    )
+    model_numbers, models = pd.factorize(rows["model"])
+    for number in range(len(models)):
+        yield replace(every[model_numbers == number], tid=number)
+
+
+def _whole_threads(chunks: Iterable[Spans]) -> list[Kept]:
+    by_thread = groupby(chunks, lambda chunk: chunk.thread)
+    return [Kept(functools.reduce(Spans.then, own), Intervals.covering()) for _, own in by_thread]
+
+
+def _reduced(analysis: Analysis, chunks: Iterable[Spans]) -> Reduced:
+    end_ns = analysis.trace.end_ns()
+    if moments.inference_spans(analysis).empty:
+        windows = moments.even_windows(end_ns)
+        most_in_one = MOST_IN_WINDOWS // len(windows)
+    else:
+        windows = moments.inference_windows(analysis)
+        most_in_one = MOST_IN_WINDOWS // 3  # the first, the typical and the slowest always fit
+
+    tracks = min(max(len(analysis.trace.threads), ASSUMED_TRACKS), MOST_TRACKS)
+    resolution_ns = max(end_ns * tracks // MOST_LONG, 1)
+    return reduce(chunks, windows, Limits(MOST_IN_WINDOWS, most_in_one, MOST_LONG, resolution_ns))
+
+
+def _described(analysis: Analysis, reduced: Reduced) -> Reduction:
+    count = sum(len(kept.spans) for kept in reduced.threads if kept.spans.pid != STAGE_PID)
+    where = f"{units.plural(len(reduced.windows), 'window')}, marked on the time axis"
+    if len(analysis.calls):
+        where += ", among them the first, a typical and the slowest inference"
+    notice = (
+        f"This timeline is reduced to {count:,} of {analysis.trace.run.span_count:,} spans. "
+        f"It has every span in {where}. "
+        f"Elsewhere, a pale band stands for spans under {units.duration(reduced.shortest_ns)}. "
+        "The tables count every span."
+    )
+    pairs = [(window.start_ns, window.end_ns) for window in reduced.windows]
+    return Reduction(Intervals.of_pairs(pairs), notice)
+
+
+def _busiest(threads: list[Kept]) -> list[Kept]:
+    """In their own order, which puts the stages first."""
+    times_ns = np.array([kept.time_ns() for kept in threads])
+    chosen = np.argsort(-times_ns, kind="stable")[:MOST_TRACKS]
+    return [threads[number] for number in sorted(chosen)]
+
+
+def _labels_to_name(threads: list[Kept]) -> Ints:
+    """Those with the most time. A program can give every span a name of its own."""
+    highest = max((int(kept.spans.label.max(initial=0)) for kept in threads), default=0)
+    time_ns = np.zeros(highest + 1, np.int64)
+    for kept in threads:
+        # One more, so that a marker has some time.
+        np.add.at(time_ns, kept.spans.label, kept.spans.end - kept.spans.start + 1)
+    count = min(int(np.count_nonzero(time_ns)), MOST_NAMES)
+    return np.argsort(-time_ns, kind="stable")[:count]
+
+
+def _tracks(analysis: Analysis, threads: list[Kept], named: Ints) -> list[Track]:
+    trace = analysis.trace
+    models = list(analysis.stage_spans["model"].unique())
+    left_out = len(named)
+    name_of_label = np.full(len(trace.labels) + len(vocabulary.STAGES), left_out)
+    name_of_label[named] = np.arange(len(named))
+
+    tracks = []
+    for kept in threads:
+        spans = replace(kept.spans, label=name_of_label[kept.spans.label])
+        if spans.pid == STAGE_PID:
+            model = models[spans.tid]
+            tracks.append(Track(model or "(no model)", "stages", model, spans, kept.busy))
+        else:
+            name = trace.threads.get(spans.thread) or "thread"
+            place = f"{spans.pid}/{spans.tid}" if len(trace.processes) > 1 else str(spans.tid)
+            tracks.append(Track(name, place, None, spans, kept.busy))
+    return tracks
+
+
+def _end_ns(trace: Trace, threads: list[Kept], lines: list[Curve]) -> int:
+    """Late enough for all that is drawn, which in another tool's file may outlast the run."""
+    ends = [trace.run.duration_ns or 1]
+    ends += [kept.spans.end.max(initial=0) for kept in threads]
+    ends += [kept.busy.end.max(initial=0) for kept in threads]
+    ends += [curve.series.time_ns[-1] for curve in lines]
+    return int(max(ends))

@@ -1,0 +1,37 @@
+"""What kind of figure each is. What went wrong is in the notices."""
+
+from __future__ import annotations
+
+from itttrace import units
+from itttrace.analysis import Analysis
+from itttrace.analysis.layers.timings import FROM_COUNTERS, FROM_EVENTS
+from itttrace.analysis.overhead import overhead
+
+FEW_CALLS = 100  # steady ones, below which the 99th percentile says little
+LAYER_SOURCES = {
+    FROM_EVENTS: "Layer times are measured in each inference, from OpenVINO's ITT events.",
+    FROM_COUNTERS: (
+        "Layer times are means from OpenVINO's performance counters, "
+        "which have no start: they are not on the timeline."
+    ),
+}
+
+
+def trust(analysis: Analysis) -> list[str]:
+    lines = [LAYER_SOURCES[source] for source in analysis.layers["source"].unique()]
+    if len(analysis.layers) and any(model.graph for model in analysis.models.values()):
+        lines.append(
+            "Operations and bytes are derived from the model's graph, "
+            "and rates from those and the times."
+        )
+    if 0 < len(analysis.steady_calls) < FEW_CALLS:
+        calls = units.plural(len(analysis.steady_calls), "steady inference")
+        lines.append(f"With only {calls}, p99 is little more than the slowest.")
+    if analysis.trace.profile.samples is not None:
+        lines.append(
+            "Function times are estimates from VTune's samples; "
+            "those near the sampling interval are noise."
+        )
+    if estimate := overhead(analysis.trace.run, analysis.attribution):
+        lines.append(estimate.sentence())
+    return lines
