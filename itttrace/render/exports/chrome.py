@@ -92,16 +92,15 @@ class _Slices:
             self._thread = spans.thread
             self._open_ends = []
         # The loop runs for every span: it keeps to locals, and calls nothing for the usual one.
-        thread = self._ids.fields(*spans.thread)
+        heads = self._heads(spans)
         open_ends = self._open_ends
-        fields = self._fields
         nests = self._nests
         batch = []
         for label, start, end, truncated in _rows(spans):
             while open_ends and open_ends[-1] <= start:
                 open_ends.pop()
             straddles = open_ends and open_ends[-1] < end
-            head = f'{{{fields[label]},{thread},"ts":'
+            head = heads[label]
             if nests[label] and not straddles:
                 open_ends.append(end)
                 if truncated:
@@ -114,6 +113,12 @@ class _Slices:
             else:
                 batch += self._on_own_track(head, start, end, truncated)
         return batch
+
+    def _heads(self, spans: Spans) -> dict[int, str]:
+        """By label, how an event on this thread begins, up to its time."""
+        thread = self._ids.fields(*spans.thread)
+        labels = pd.unique(spans.label).tolist()
+        return {label: f'{{{self._fields[label]},{thread},"ts":' for label in labels}
 
     def _on_own_track(self, head: str, start: int, end: int, truncated: bool) -> Batch:
         track = f'"id2":{{"local":"{next(self._tracks):#x}"}}'
