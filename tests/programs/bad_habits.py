@@ -1,7 +1,6 @@
 """`bad_habits.py NAME`: programs that each do one thing blatantly badly, and a few that do well."""
 
 import sys
-import time
 
 import numpy as np
 import openvino as ov
@@ -66,16 +65,12 @@ def outside_layers():
         compiled(doubles)
 
 
-def new_shapes(repeats=3):
+def new_shapes():
     network = convolutions(kernels=[3, 5, 7] * 3, shape=(1, 32, 2, -1))
     compiled = core.compile_model(network, "CPU", ONE_THREAD)
     for width in range(2, 14):
-        for _ in range(repeats):
+        for _ in range(5):
             compiled(values(1, 32, 2, width))
-
-
-def only_new_shapes():
-    new_shapes(repeats=1)
 
 
 def reorders():
@@ -139,10 +134,6 @@ def busy_streams():
     queue.wait_all()
 
 
-def two_threads():
-    loop(convolutions(), {"INFERENCE_NUM_THREADS": 2}, runs=100)
-
-
 def two_models():
     scores = model(lambda x: ops.softmax(x, 1, name="scores"), 64, 64)
     networks = [convolutions(), scores]
@@ -150,41 +141,6 @@ def two_models():
         networks.reverse()
     for network in networks:
         loop(network, runs=5)
-
-
-def oversubscription():
-    import multiprocessing
-
-    context = multiprocessing.get_context("spawn")
-    start = context.Barrier(3)
-    workers = [context.Process(target=worker, args=(start,)) for _ in range(3)]
-    for process in workers:
-        process.start()
-    for process in workers:
-        process.join()
-
-
-def worker(start):
-    compiled = core.compile_model(deep_convolutions(), "CPU")
-    data = values(*IMAGE)
-    start.wait()
-    end = time.monotonic() + 1
-    while time.monotonic() < end:
-        compiled(data)
-
-
-def one_slow_call():
-    """Call 7 has the same shapes as the others, but asks the layer `best` to sort far more."""
-    data = ops.parameter([1, 32, 192, 192], np.float32)
-    wanted = ops.parameter([], np.int32)
-    flat = ops.reshape(conv(data, name="conv"), [-1], False)
-    best = ops.topk(flat, wanted, 0, "max", "value", name="best")
-    network = ov.Model([best.output(0)], [data, wanted], "habit")
-    compiled = core.compile_model(network, "CPU", ONE_THREAD)
-    image = values(1, 32, 192, 192)
-    for index in range(12):
-        count = 1_000_000 if index == 7 else 1
-        compiled([image, np.array(count, np.int32)])
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
-"""No verdict here depends on the machine's load: times are constructed, or set in a recording."""
+"""Limits are tested on set times. A real program lies so far beyond one that load cannot matter."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -159,6 +160,24 @@ def test_a_model_that_is_a_small_part_of_the_run_may_be_wasteful():
     run = Loop().repeat(10, conv=MS, reorder=3 * MS)
     run.repeat(10, model="other", engine=2, pooling=100 * MS)
     assert raised(run.result()) == {}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rule", ["python_overhead", "outside_layers", "new_shapes"])
+def test_a_real_habit_far_beyond_the_rules_limit(tmp_path, rule):
+    assert raised(traced(tmp_path, "bad_habits.py", rule))[rule].model == "habit"
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="two streams need two cores")
+@pytest.mark.parametrize(("habit", "expected"), [("idle_streams", True), ("busy_streams", False)])
+def test_real_streams(tmp_path, habit, expected):
+    assert ("idle_streams" in raised(traced(tmp_path, "bad_habits.py", habit))) == expected
+
+
+@pytest.mark.slow
+def test_a_real_leak(tmp_path):
+    assert "memory_growth" in raised(traced(tmp_path, "hoarder.py", 200, MB, 0))
 
 
 def test_real_reorders(tmp_path):
