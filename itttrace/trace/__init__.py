@@ -5,11 +5,9 @@ Times are integer nanoseconds from the start of the run.
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +15,6 @@ from numpy.typing import NDArray
 from itttrace.trace.facts import Facts
 from itttrace.trace.samples import Profile
 from itttrace.trace.spans import Label, Mask, Spans, SpanSource, SpanTable, Thread
-
-T = TypeVar("T")
 
 OWN_RESULT = "itttrace result"
 
@@ -89,7 +85,6 @@ class Trace:
     notices: list[str] = field(default_factory=list)
     # Told how many spans the current pass has been through.
     on_progress: Callable[[int], None] = lambda done: None
-    memo: dict[object, Any] = field(default_factory=dict, repr=False)
 
     def spans(self, wanted: Mask | None = None) -> Iterator[Spans]:
         """The spans in chunks, thread after thread and in start order. `wanted` picks labels."""
@@ -107,15 +102,3 @@ class Trace:
 
     def select(self, test: Callable[[Label], bool]) -> Mask:
         return np.fromiter(map(test, self.labels), np.bool_, len(self.labels))
-
-
-def once(analyse: Callable[[Trace], T]) -> Callable[[Trace], T]:
-    """Keep a function's result with the trace. Callers share that result, so they must not change it."""
-
-    @functools.wraps(analyse)
-    def remembered(trace: Trace) -> T:
-        if analyse not in trace.memo:
-            trace.memo[analyse] = analyse(trace)
-        return cast(T, trace.memo[analyse])
-
-    return remembered
