@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import forked
 import pytest
 
 import itttrace
@@ -15,21 +16,20 @@ ROOT = Path(__file__).parent.parent
 PROGRAMS = ROOT / "tests" / "programs"
 EXAMPLE = ROOT / "scripts" / "examples" / "googlenet.py"
 ITTTRACE = [sys.executable, "-m", "itttrace"]
+READING_COMMANDS = ("report", "plot", "export", "compare")  # which start no program
 
 HUNG_SECONDS = 600  # ends a wait for something that will never come; no test measures against it
 
 
 def cli(*args, status=0, env=None, cwd=None, **options):
     """Run the real command line, and check its exit status unless `status` is None."""
-    done = subprocess.run(
-        [*ITTTRACE, *map(str, args)],
-        env={**os.environ, **(env or {})},
-        cwd=cwd or PROGRAMS,
-        capture_output=True,
-        text=True,
-        timeout=HUNG_SECONDS,
-        **options,
-    )
+    arguments = [str(argument) for argument in args]
+    common = {"env": {**os.environ, **(env or {})}, "cwd": cwd or PROGRAMS, "timeout": HUNG_SECONDS}
+    if arguments and arguments[0] in READING_COMMANDS and not env and not options:
+        done = forked.run(arguments, **common)
+    else:
+        command = [*ITTTRACE, *arguments]
+        done = subprocess.run(command, capture_output=True, text=True, **common, **options)
     if status is not None:
         assert done.returncode == status, done.stderr
     return done

@@ -12,7 +12,6 @@ import itttrace
 from itttrace import layout
 from itttrace.cli import arguments
 from itttrace.cli.arguments import whole_number
-from itttrace.errors import Error
 
 if TYPE_CHECKING:
     from itttrace.launch.driver import Job
@@ -102,7 +101,6 @@ def main(args: argparse.Namespace) -> int:
 
 def _checked_job(args: argparse.Namespace) -> Job:
     """Whatever is wrong with it is said before a result directory is made for it."""
-    from itttrace.graph.library import check_device
     from itttrace.launch import driver
 
     job = driver.Job(
@@ -116,11 +114,7 @@ def _checked_job(args: argparse.Namespace) -> Job:
         hint=args.hint,
         requests=args.requests,
     )
-    check_device(job.device)
-    may_use_cpu = "CPU" in job.device or job.device == "AUTO"
-    if job.threads and not may_use_cpu:
-        raise Error(f"--threads limits the CPU's threads, and {job.device} uses none: leave it out")
-    driver.variants(job)
+    driver.check(job)
     return job
 
 

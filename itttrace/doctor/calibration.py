@@ -9,7 +9,7 @@ import numpy as np
 import psutil
 
 from itttrace.errors import Error
-from itttrace.graph import model_files
+from itttrace.graph import library
 from itttrace.launch import ceilings
 
 # Our name for each precision, and the CPU plugin's among its capabilities.
@@ -40,9 +40,9 @@ def calibrate() -> dict[str, float]:
 
 class _Bench:
     def __init__(self) -> None:
-        self._ov = model_files.openvino()
+        self._ov = library.openvino()
         self._ops = self._ov.opset13
-        self._core = model_files.core()
+        self._core = library.core()
         self._random = np.random.default_rng(0)
 
     def measure(self) -> dict[str, float]:

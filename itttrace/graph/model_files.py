@@ -17,11 +17,9 @@ from lxml import etree
 from itttrace.errors import Error, Unavailable
 from itttrace.graph import Graph, Op, snapshots
 from itttrace.graph.formulas import FORMULAS, MOVES
-from itttrace.graph.library import check_device, core, openvino, reason
+from itttrace.graph.library import core, reason
 from itttrace.graph.suggestions import nearest
 from itttrace.probe import snapshot
-
-__all__ = ["check_device", "core", "from_model", "load", "nearest", "openvino", "reason"]
 
 FORMATS = "OpenVINO IR (.xml), ONNX, TensorFlow, TensorFlow Lite or PaddlePaddle"
 # What OpenVINO's front ends say.

@@ -16,7 +16,7 @@ import psutil
 
 from itttrace import units
 from itttrace.errors import Error
-from itttrace.graph import costs, editing, model_files, shapes
+from itttrace.graph import costs, editing, library, model_files, shapes
 from itttrace.graph.propagation import cached_length, propagate
 from itttrace.trace.facts import Shapes
 
@@ -40,6 +40,15 @@ class Variant:
 
     model: Any
     shapes: Shapes  # of the whole network's inputs, even where the model is a part of it
+
+
+def check(job: Job) -> None:
+    """Raise Error for whatever would keep the job from running."""
+    library.check_device(job.device)
+    may_use_cpu = "CPU" in job.device or job.device == "AUTO"
+    if job.threads and not may_use_cpu:
+        raise Error(f"--threads limits the CPU's threads, and {job.device} uses none: leave it out")
+    variants(job)
 
 
 def variants(job: Job) -> list[Variant]:
@@ -71,7 +80,7 @@ def _check_memory(model: Any, given: Shapes) -> None:
 
 
 def run(job: Job) -> None:
-    core = model_files.core()
+    core = library.core()
     if job.threads:
         core.set_property("CPU", {"INFERENCE_NUM_THREADS": job.threads})
     for variant in variants(job):
@@ -83,7 +92,7 @@ def run(job: Job) -> None:
         if requests == 1:
             _run_in_turn(compiled.create_infer_request(), inputs, state, job.runs)
         else:
-            queue = model_files.openvino().AsyncInferQueue(compiled, requests)
+            queue = library.openvino().AsyncInferQueue(compiled, requests)
             _run_in_parallel(queue, inputs, state, job.runs)
 
 
@@ -129,7 +138,7 @@ def _generate(port: Any, given: Shapes) -> Any:
     kind = port.get_element_type().to_string()
     if kind == "string":
         return np.full(shape, "The quick brown fox")
-    ov = model_files.openvino()
+    ov = library.openvino()
     tensor = ov.Tensor(port.get_element_type(), ov.Shape(shape))
     if kind in ("f16", "f32", "f64", "u8"):
         limit = 256 if kind == "u8" else 1
@@ -171,7 +180,7 @@ def _cache_shape(declared: Any, given: Shapes) -> list[int]:
 def _restore(request: Any, state: dict[str, Any]) -> None:
     for variable in request.query_state():
         if variable.name in state and state[variable.name].size:
-            variable.state = model_files.openvino().Tensor(state[variable.name])
+            variable.state = library.openvino().Tensor(state[variable.name])
         else:
             variable.reset()
 
@@ -181,7 +190,7 @@ def main(argument: str) -> int:
     try:
         run(job)
     except (Error, RuntimeError, MemoryError) as error:
-        reason = model_files.reason(error)
+        reason = library.reason(error)
         print(f"itttrace: cannot run {job.model} on {job.device}: {reason}", file=sys.stderr)
         return 2
     return 0

@@ -118,4 +118,4 @@ def enclosing(inner: pd.DataFrame, outer: pd.DataFrame, by: Sequence[str] = ("pi
 
 def _outermost(rows: Ints, end: Ints) -> Ints:
     reach = np.maximum.accumulate(end[rows])
-    return rows[np.append(True, end[rows[1:]] > reach[:-1])]
+    return rows.compress(np.append(True, end[rows[1:]] > reach[:-1]))

@@ -57,4 +57,5 @@ class Quantiles:
         self._kept_share /= 2
 
     def _half_of(self, packed: Ints) -> Ints:
-        return packed[self._random.integers(0, 2, len(packed), np.bool_)]
+        is_kept = self._random.integers(0, 2, len(packed), np.bool_)
+        return packed.compress(is_kept)

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from networks import control_flow, conv, data, quantize, saved, table, totals, weights
 
-from support import EXAMPLE, fixture, minilm, onnx_topology, shared
+from support import EXAMPLE, cli, fixture, minilm, onnx_topology, shared
 
 TOPOLOGIES = [
     "bvlc_alexnet",
@@ -264,7 +264,7 @@ def test_an_operation_without_a_formula_is_unknown_and_named(tmp_path):
     assert table(path).set_index("op").loc["odd", "flops"] is pd.NA
     found = table(path, "totals")
     assert found.loc[0, ["coverage", "unknown"]].tolist() == [0.75, "Bucketize"]
-    assert "Bucketize" in found.attrs["notes"][0]
+    assert "Bucketize (1)" in cli("model", path, "--table", "totals").stdout
 
 
 def test_what_follows_a_data_dependent_shape_is_unknown(tmp_path):

@@ -117,7 +117,8 @@ def test_a_wrong_kind_or_option_is_an_error(googlenet, kind, options, says):
 )
 def test_the_extension_picks_the_format(hostile, tmp_path, name, magic):
     (tmp_path / "matplotlibrc").write_text("text.usetex: True\n")
-    done = cli("plot", hostile, "--kind", "layers", "-o", name, cwd=tmp_path)
+    settings = {"MATPLOTLIBRC": str(tmp_path / "matplotlibrc")}
+    done = cli("plot", hostile, "--kind", "layers", "-o", name, cwd=tmp_path, env=settings)
     assert (tmp_path / name).read_bytes().startswith(magic)
     assert not done.stdout
     assert not done.stderr

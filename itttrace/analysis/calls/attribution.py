@@ -147,11 +147,11 @@ def _models(
 
 def _classified(trace: Trace, calls: pd.DataFrame, models: dict[str, Model]) -> pd.DataFrame:
     is_first = pauses.first_calls(calls, models, trace.paused)
-    stages = pd.Index(vocabulary.STAGES)
-    stage_codes = np.where(is_first, stages.get_loc("first_infer"), stages.get_loc("infer"))
+    stages = vocabulary.STAGES
+    stage_codes = np.where(is_first, stages.index("first_infer"), stages.index("infer"))
     calls = calls.assign(
         index=calls.groupby("model", observed=True).cumcount(),
-        stage=pd.Categorical.from_codes(stage_codes, stages),
+        stage=pd.Categorical.from_codes(stage_codes, pd.Index(stages)),
         out_of_step=pauses.out_of_step(calls, models, trace.paused),
     )
     calls["shape"] = call_shapes(trace.facts, calls)

@@ -12,7 +12,7 @@ from itttrace import vocabulary
 from itttrace.trace import Trace
 from itttrace.trace.facts import Outcome, Site
 from itttrace.trace.intervals import NEVER, NOT_INSIDE, enclosing
-from itttrace.trace.spans import Ints, Label, Spans
+from itttrace.trace.spans import Ints, Label, Mask, Spans
 
 EXECUTION = "execution"  # the action of a device plugin's pass through a compiled graph
 
@@ -136,11 +136,13 @@ def _is_of_unrecorded_call(trace: Trace, outcome: Outcome, latest_end_ns: int) -
 def _nested_setup(spans: pd.DataFrame) -> pd.Index:
     """Reading inside a conversion, or OpenVINO's region inside the probe's task, is part of it."""
     setup = spans[spans["action"].isin(vocabulary.SETUP)]
-    return setup.index[enclosing(setup, setup) != np.arange(len(setup))]
+    is_nested: Mask = enclosing(setup, setup) != np.arange(len(setup))
+    return setup.index[is_nested]
 
 
 def _caused_by_own_work(spans: pd.DataFrame) -> pd.Index:
     """What OpenVINO emitted while the probe used it, as for saving a graph."""
     emitted = spans[spans["site"] == ""]
     own_work = spans[spans["action"].isin(vocabulary.OWN_WORK)]
-    return emitted.index[enclosing(emitted, own_work) != NOT_INSIDE]
+    is_caused: Mask = enclosing(emitted, own_work) != NOT_INSIDE
+    return emitted.index[is_caused]

@@ -64,7 +64,7 @@ class LayerReader:
     def __init__(self, trace: Trace, attribution: Attribution) -> None:
         self._trace = trace
         self._is_layer = trace.select(lambda label: label.domain in vocabulary.LAYER_DOMAINS)
-        self._model_of_call = attribution.calls["model"].cat.codes.to_numpy(np.int64)
+        self._model_of_call = np.asarray(attribution.calls["model"].cat.codes, np.int64)
         self._numbering = Numbering(len(attribution.models), int(self._is_layer.sum()))
 
         executions = attribution.executions
@@ -80,7 +80,7 @@ class LayerReader:
         """Leaves out those that ran outside any call, as in compilation, or never ended."""
         if not self._executions or not self._is_layer.any():
             return
-        column_of_label = np.cumsum(self._is_layer) - 1
+        column_of_label = np.cumsum(self._is_layer, dtype=np.int64) - 1
         for spans in _with_their_bodies(_ended(self._trace.spans(self._is_layer))):
             if spans.thread not in self._executions:
                 continue
@@ -133,4 +133,5 @@ def _self_times(spans: Spans, duration: Ints) -> Ints:
     parent = parents(spans.start, spans.end)
     inner = parent != ROOT
     body_ns = np.bincount(parent[inner], duration[inner], len(duration)).astype(np.int64)
-    return np.maximum(duration - body_ns, 0)
+    self_ns: Ints = np.maximum(duration - body_ns, 0)
+    return self_ns

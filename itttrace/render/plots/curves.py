@@ -67,7 +67,7 @@ def _draw_stages(above: Axes, curves: Axes, lanes: dict[str, Bars]) -> None:
         colour = stage_colour(stage)
         draw_lane(above, y, 0.75, {colour: bars})
         if stage != "infer" and bars.count <= MOST_SHADED:
-            for start, end in zip(bars.start, bars.end, strict=True):
+            for start, end in zip(bars.start.tolist(), bars.end.tolist(), strict=True):
                 curves.axvspan(start, end, color=colour, alpha=0.12, lw=0)
     labels.rows(above, list(lanes))
     above.tick_params(axis="x", length=0)
