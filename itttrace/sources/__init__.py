@@ -6,7 +6,7 @@ import importlib
 from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from itttrace import layout
 from itttrace.errors import Error
@@ -15,6 +15,11 @@ from itttrace.trace import Trace
 # Modules of this package, asked in this order. Each is imported only when its turn comes.
 READERS = ("directory", "vtune", "chrome", "benchmark_app", "power", "vtune_report")
 
+ANY_INPUT = (
+    "give a directory written by `itttrace run` or VTune, "
+    "a VTune report, a Chrome trace, a benchmark_app report or a power log"
+)
+
 
 class Reader(Protocol):
     """What the module of a reader defines."""
@@ -22,6 +27,14 @@ class Reader(Protocol):
     def recognises(self, path: Path) -> bool: ...
 
     def read(self, path: Path) -> Trace: ...
+
+
+@runtime_checkable
+class Explainer(Protocol):
+    """What a reader may define as well, for a file that no reader recognises."""
+
+    def near_miss(self, path: Path) -> str | None:
+        """What the file seems to be and what it lacks, as in "it has a column of time, but…"."""
 
 
 def read(given: str | PathLike[str] | None) -> Trace:
@@ -57,14 +70,22 @@ def _reader_of(path: Path) -> Reader:
         raise Error(f"{path} does not exist")
     if path.is_file() and not path.stat().st_size:
         raise Error(f"{path} is empty")
-    if path.is_file() or path.is_dir():  # reading a pipe or a device could block
-        for reader in _readers():
-            if reader.recognises(path):
-                return reader
-    raise Error(
-        f"{path} is not a result: give a directory written by `itttrace run` or VTune, "
-        "a VTune report, a Chrome trace, a benchmark_app report or a power log"
-    )
+    if not path.is_file() and not path.is_dir():  # reading it could block
+        raise Error(f"{path} is not a result: it is a pipe or a device. Save its output as a file")
+    for reader in _readers():
+        if reader.recognises(path):
+            return reader
+    raise Error(f"{path} is not a result: {_near_miss(path) or ANY_INPUT}")
+
+
+def _near_miss(path: Path) -> str | None:
+    from itttrace.sources import lookalikes
+
+    cause = lookalikes.describe(path)
+    for reader in _readers():
+        if cause is None and isinstance(reader, Explainer):
+            cause = reader.near_miss(path)
+    return cause
 
 
 def _readers() -> Iterator[Reader]:

@@ -1,4 +1,4 @@
-"""The logs of Intel PCM, turbostat and external power meters.
+"""The logs of Intel PCM, turbostat, Intel Power Gadget, GPU monitors and external power meters.
 
 Each format is a module that turns lines into a `Log`. What follows is the same for all of them:
 `clock` places the log in the run, and `series` makes a counter of each domain.
@@ -15,8 +15,8 @@ from typing import Protocol
 import numpy as np
 
 from itttrace.errors import Error
-from itttrace.sources import text
-from itttrace.sources.power import clock, meter, pcm, series, turbostat
+from itttrace.sources import lookalikes, text
+from itttrace.sources.power import clock, gadget, lacks, layout, meter, pcm, series, turbostat
 from itttrace.sources.power.log import Epoch, Log, Times, Untimed
 from itttrace.trace import Run, Series, Trace
 
@@ -29,12 +29,20 @@ class Format(Protocol):
     def parse(self, path: Path, lines: list[str]) -> Log: ...
 
 
-FORMATS: tuple[Format, ...] = (pcm, turbostat, meter)  # asked in this order
+FORMATS: tuple[Format, ...] = (pcm, turbostat, gadget, meter)  # asked in this order
+ANY_LOG = (
+    "give the log of Intel PCM, turbostat, Intel Power Gadget, nvidia-smi or xpu-smi, "
+    "or a CSV with the columns `time` and `watts`"
+)
 
 
 def recognises(path: Path) -> bool:
     lines = _lines(text.head(path))
     return any(form.recognises(lines) for form in FORMATS)
+
+
+def near_miss(path: Path) -> str | None:
+    return lacks.describe(_lines(text.head(path)))
 
 
 def read(path: Path) -> Trace:
@@ -73,12 +81,18 @@ def attach(
 
 
 def _parse(path: Path) -> Log:
+    container = lookalikes.container(path)
+    if container:
+        raise Error(f"{path} is not a power log: {container}")
     lines = _lines(text.read_text(path))
     for form in FORMATS:
         if form.recognises(lines):
             return form.parse(path, lines)
     # Two columns without a header are a log only because the user says so.
-    return meter.parse(path, lines)
+    table = layout.by_header(lines) or layout.without_header(lines)
+    if table is None:
+        raise Error(f"{path} is not a power log: {lacks.describe(lines) or ANY_LOG}")
+    return meter.parse_table(path, lines, table)
 
 
 def _lines(content: str) -> list[str]:

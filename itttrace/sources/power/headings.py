@@ -1,10 +1,11 @@
-"""Which columns of a meter's table hold the time and the power, by the words of their headings."""
+"""Which columns of a meter's table hold the time, power and device, by their headings' words."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 WATTS_IN = {
     **dict.fromkeys(["w", "watt", "watts", "wattage"], 1.0),
@@ -21,14 +22,39 @@ SECONDS_IN = {
     **dict.fromkeys(["h", "hours"], 3600.0),
 }
 UNIT_WORDS = {*WATTS_IN, *SECONDS_IN}
-POWER_WORDS = {"power", *WATTS_IN}
+POWER_WORDS = {"power", "pwr", *WATTS_IN}
 TIME_WORDS = {
     *("time", "timestamp", "datetime", "date", "elapsed", "epoch", "unix"),
     *("t", "ts", "seconds", "sec", "secs", "ms"),
 }
+LIMIT_WORDS = {"limit", "cap", "capping", "pl", "tdp", "budget", "threshold"}
+EXTREME_WORDS = {"max", "maximum", "min", "minimum", "peak"}  # AMD's tools call the limit "max"
+STATE_WORDS = {"state", "pstate", "status", "mode", "management", "throttle", "clocks", "inforom"}
+ENERGY_WORDS = {"energy", "joules", "hour", "hours", "wh", "mwh", "kwh"}
 NOT_POWER_WORDS = {
-    *("factor", "apparent", "reactive", "va", "var", "limit", "state"),
-    *("energy", "joules", "hour", "hours", "wh", "kwh"),
+    *("factor", "apparent", "reactive", "va", "var", "dbm", "percent", "per", "efficiency"),
+    *LIMIT_WORDS,
+    *EXTREME_WORDS,
+    *STATE_WORDS,
+    *ENERGY_WORDS,
+}
+VALUE_WORDS = {"value", "val", "reading"}
+UNIT_HEADINGS = {"unit", "units", "uom"}
+
+# A heading made of these words alone may be over the names of devices.
+DEVICE_WORDS = {
+    *("device", "deviceid", "tile", "tileid", "sensor", "channel", "rail", "domain", "zone"),
+    *("component", "outlet", "host", "hostname", "uuid", "bus", "bdf", "serial"),
+}
+QUANTITY_WORDS = {"metric", "measurement", "quantity", "parameter", "field", "variable", "type"}
+PART_WORDS = {"gpu", "xpu", "npu", "cpu", "card", "socket", "package", "node", "meter", "port"}
+ID_WORDS = {"id", "index", "idx", "name", "number", "no"}
+LABEL_WORDS = {
+    *("pci", "minor", "label", "source", "key", "entity"),
+    *DEVICE_WORDS,
+    *QUANTITY_WORDS,
+    *PART_WORDS,
+    *ID_WORDS,
 }
 CAMEL_HUMP = re.compile("(?<=[a-z]{2})(?=[A-Z])")
 
@@ -39,9 +65,49 @@ class Heading:
     name: str
     words: Sequence[str]
 
-    @property
+    @cached_property
     def is_power(self) -> bool:
+        if "%" in self.name:
+            return False
         return not POWER_WORDS.isdisjoint(self.words) and NOT_POWER_WORDS.isdisjoint(self.words)
+
+    @property
+    def mentions_power(self) -> bool:
+        return not POWER_WORDS.isdisjoint(self.words) or not ENERGY_WORDS.isdisjoint(self.words)
+
+    @property
+    def is_limit(self) -> bool:
+        return not LIMIT_WORDS.isdisjoint(self.words)
+
+    @property
+    def is_state(self) -> bool:
+        return not STATE_WORDS.isdisjoint(self.words)
+
+    @property
+    def is_value(self) -> bool:
+        others = set(self.words) - VALUE_WORDS  # as in "Sensor value"
+        return not VALUE_WORDS.isdisjoint(self.words) and others <= LABEL_WORDS
+
+    @property
+    def is_unit(self) -> bool:
+        return not UNIT_HEADINGS.isdisjoint(self.words)
+
+    @property
+    def may_name_device(self) -> bool:
+        return bool(self.words) and LABEL_WORDS.issuperset(self.words) and "%" not in self.name
+
+    @property
+    def names_device(self) -> bool:
+        """Beyond doubt, as "sensor" and "gpu_id" do, and "gpu" or "id" alone do not."""
+        if re.search(r"\d", self.name):  # "Channel 1" is over that channel's figures
+            return False
+        if not DEVICE_WORDS.isdisjoint(self.words):
+            return True
+        return not PART_WORDS.isdisjoint(self.words) and not ID_WORDS.isdisjoint(self.words)
+
+    @cached_property
+    def may_name_quantity(self) -> bool:
+        return PART_WORDS.isdisjoint(self.words) and "serial" not in self.words
 
     @property
     def is_time(self) -> bool:
@@ -51,7 +117,7 @@ class Heading:
     def is_date_alone(self) -> bool:
         return TIME_WORDS.intersection(self.words) == {"date"}
 
-    @property
+    @cached_property
     def watts(self) -> float:
         """In one unit of the column."""
         return self._scale(WATTS_IN) or 1
@@ -92,7 +158,7 @@ def of_time(headings: Sequence[Heading]) -> list[Heading]:
 
 def watts_in(unit: str) -> float | None:
     """0.001 for "mW"; None for what is no unit of power."""
-    return WATTS_IN.get(_plain(unit))
+    return WATTS_IN.get(_plain(unit).strip("[]()"))
 
 
 def _words(name: str) -> list[str]:

@@ -1,177 +1,122 @@
-"""A plain table of time and watts, as an external meter writes it."""
+"""A plain table of time and watts, as an external meter or a GPU's monitoring tool writes it."""
 
 from __future__ import annotations
 
-import re
-from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain
 from pathlib import Path
+
+import numpy as np
 
 from itttrace import units
 from itttrace.errors import Error
 from itttrace.sources import text
-from itttrace.sources.power import headings, stamps
-from itttrace.sources.power.headings import Heading
-from itttrace.sources.power.log import Column, Log, Times, Unit
-from itttrace.sources.power.rows import Row, cells, figures
+from itttrace.sources.power import devices, layout, quantities, stamps
+from itttrace.sources.power.layout import PROBED_ROWS, Layout
+from itttrace.sources.power.log import Column, Floats, Log, Times, Unit
+from itttrace.sources.power.rows import Row, cells, fitting
+from itttrace.trace.spans import Mask
 
-HEADER_LINES = 200  # a title and the meter's settings may come first
-PROBED_ROWS = 200  # in which a table must show a sample, and its decimal mark
-MAX_COLUMNS = 500
-MAX_SPACED_COLUMNS = 3  # more words than this, with no delimiter between them, are prose
 ONLY_DOMAIN = "meter"  # the name of a log's one column of power
-
-SPACES = " "  # in place of a delimiter
-GAP = re.compile(r"\s+(?![\s(\[])")  # but "Power (W)" is one cell
-FIGURE = re.compile(r"(?P<number>[-+]?[\d.,' ]*\d(?:[eE][-+]?\d+)?)\s*(?P<unit>[a-zA-Zμ]*)")
-START_OF_TIME = re.compile(r"[-+.]?\d|\w+\.? \d")  # a number, or "Feb 1"
-
-
-@dataclass(frozen=True)
-class Layout:
-    """Where the samples are in the file."""
-
-    first_row: int
-    delimiter: str
-    time: list[Heading]  # one column, or a date and a time
-    power: list[Heading]
-
-    def is_sample(self, row: Row) -> bool:
-        for heading in self.time:
-            if heading.column >= len(row) or not START_OF_TIME.match(row[heading.column]):
-                return False
-        for heading in self.power:
-            if heading.column < len(row) and FIGURE.fullmatch(row[heading.column]):
-                return True
-        return False
 
 
 def recognises(lines: list[str]) -> bool:
     """Words alone prove little, so a sample must follow the header."""
-    layout = _layout_by_header(lines)
-    if layout is None:
+    table = layout.by_header(lines)
+    if table is None:
         return False
-    below = lines[layout.first_row : layout.first_row + PROBED_ROWS]
-    return any(layout.is_sample(_split(line, layout.delimiter)) for line in below)
+    samples = [row for row in table.first_rows(lines) if table.is_sample(row)]
+    return bool(quantities.of_power(samples, table))
 
 
 def parse(path: Path, lines: list[str]) -> Log:
-    layout = _layout_by_header(lines) or _layout_without_header(lines)
-    if layout is None:
-        raise Error(
-            f"{path} is not a power log: give the CSV of Intel PCM, the output of turbostat, "
-            "or a CSV with the columns `time` and `watts`"
-        )
-    rows = _rows(lines, layout)
-    samples = [row for row in rows if layout.is_sample(row)]
+    table = layout.by_header(lines)
+    assert table is not None  # the lines were recognised
+    return parse_table(path, lines, table)
+
+
+def parse_table(path: Path, lines: list[str], table: Layout) -> Log:
+    _require_one_table(path, lines, table)
+    notices: list[str] = []
+    samples = _samples(path, lines, table, notices)
+
+    decimal = _decimal_mark(samples, table)
+    times = _times(path, samples, table, decimal)
+    watts = {
+        heading.name: quantities.watts(samples, table, heading, decimal) for heading in table.power
+    }
+    readings = devices.Readings(samples, times.preferred, np.fmax.reduce(list(watts.values())))
+    rows_of = devices.apart(path, table, readings, notices)
+    columns = _domains(rows_of, watts)
+    return Log(path, "power meter log", columns, times, rows_are_intervals=False, notices=notices)
+
+
+def _require_one_table(path: Path, lines: list[str], table: Layout) -> None:
+    """A logger that is started again with other options appends other columns."""
+    for at, line in enumerate(lines):
+        if layout.START_OF_TIME.match(line.lstrip(' "')):  # nearly every line, and no header
+            continue
+        other = layout.under(lines, at)
+        if other is None or not other.is_complete or other.names == table.names:
+            continue
+        below = lines[other.first_row : other.first_row + 2]
+        if sum(other.is_sample(other.split(line)) for line in below) == 2:
+            raise Error(
+                f"{path} holds tables with different columns, one of them from line {at + 1}: "
+                "save each as a file of its own"
+            )
+
+
+def _samples(path: Path, lines: list[str], table: Layout, notices: list[str]) -> list[Row]:
+    rows = _rows(lines, table)
+    timed = [row for row in rows if table.has_time(row)]
+    timed = fitting(path, timed, table.names, notices)
+    unusable = sum(not table.is_sample(row) for row in rows)
+    if unusable:
+        skipped = units.plural(unusable, "row")
+        notices.append(f"Skipped {skipped} of {path.name} without a time and watts.")
+
+    if table.labels:  # a device that gives only "[N/A]" is still a device
+        first_power = table.power[0].column
+        samples = [row for row in timed if len(row) > first_power]
+    else:
+        samples = [row for row in timed if table.has_figure(row)]
+    samples = quantities.of_power(samples, table)
     if not samples:
         raise Error(f"{path} has no row with a time and a figure of watts")
-
-    decimal = _decimal_mark(samples, layout)
-    columns = _domains(samples, layout, decimal)
-    times = _times(path, samples, layout, decimal)
-    log = Log(path, "power meter log", columns, times, rows_are_intervals=False)
-    if len(samples) < len(rows):
-        skipped = units.plural(len(rows) - len(samples), "row")
-        log.notices.append(f"Skipped {skipped} of {path.name} without a time and watts.")
-    return log
+    return samples
 
 
-def _layout_by_header(lines: list[str]) -> Layout | None:
-    """By the last line that names a column of power: a title may mention power too."""
-    layout = None
-    for at, (line, below) in enumerate(pairwise([*lines[: HEADER_LINES + 1], ""])):
-        layout = _layout_under(line, below, at) or layout
-    return layout
+def _rows(lines: list[str], table: Layout) -> list[Row]:
+    """All but comments, empty rows, repeats of the header and a last row that was cut off."""
+    header = set(lines[max(table.first_row - 1, 0) : table.first_row])
+    body = [line for line in lines[table.first_row :] if not line.startswith("#")]
+    rows = [table.split(line) for line in body if line not in header]
+    rows = [row for row in rows if any(row)]
+    if lines[-1] and len(rows) > 1 and len(rows[-1]) < min(map(len, rows[:-1])):
+        return rows[:-1]
+    return rows
 
 
-def _layout_under(header: str, below: str, at: int) -> Layout | None:
-    """The layout that line number `at` gives, if it is a header."""
-    delimiter = text.delimiter(header)
-    if not any(mark in header for mark in text.DELIMITERS):
-        delimiter = SPACES
-    names = _split(header.removeprefix("#"), delimiter)
-    if not _could_be_names(names, delimiter):
-        return None
-
-    unit_row = _unit_row(below, delimiter, len(names))
-    columns = headings.parse(names, unit_row)
-    power = [heading for heading in columns if heading.is_power]
-    time = headings.of_time(columns)
-    if not power or not time:
-        return None
-    first_row = at + 2 if unit_row else at + 1
-    return Layout(first_row, delimiter, time, power)
-
-
-def _could_be_names(names: Row, delimiter: str) -> bool:
-    most = MAX_SPACED_COLUMNS if delimiter == SPACES else MAX_COLUMNS
-    return len(names) <= most and not any(FIGURE.fullmatch(name) for name in names)
-
-
-def _unit_row(line: str, delimiter: str, width: int) -> Row | None:
-    row = _split(line, delimiter)
-    if len(row) != width or re.search(r"\d", line):
-        return None
-    return row
-
-
-def _layout_without_header(lines: list[str]) -> Layout | None:
-    """Two columns: the time, and watts."""
-    for at, line in enumerate(lines[:HEADER_LINES]):
-        if not line.strip() or line.startswith("#"):
-            continue
-        delimiter = next((mark for mark in text.DELIMITERS if mark in line), SPACES)
-        time, power = headings.parse(["time", "watts"], unit_row=None)
-        layout = Layout(at, delimiter, [time], [power])
-        row = _split(line, delimiter)
-        if len(row) == 2 and layout.is_sample(row):
-            return layout
-        break
-    return None
-
-
-def _split(line: str, delimiter: str) -> Row:
-    if delimiter == SPACES:
-        return GAP.split(line.strip())
-    return text.cells(line, delimiter)
-
-
-def _rows(lines: list[str], layout: Layout) -> list[Row]:
-    """All but comments and empty rows."""
-    body = lines[layout.first_row :]
-    rows = [_split(line, layout.delimiter) for line in body if not line.startswith("#")]
-    return [row for row in rows if any(row)]
-
-
-def _decimal_mark(samples: list[Row], layout: Layout) -> str:
+def _decimal_mark(samples: list[Row], table: Layout) -> str:
     # A spreadsheet writes semicolons where the comma is the decimal mark.
-    likely = "," if layout.delimiter == ";" else "."
+    likely = "," if table.delimiter == ";" else "."
     return text.decimal_mark(chain.from_iterable(samples[:PROBED_ROWS]), likely)
 
 
-def _domains(samples: list[Row], layout: Layout, decimal: str) -> dict[str, Column]:
+def _times(path: Path, samples: list[Row], table: Layout, decimal: str) -> Times:
+    parts = [cells(samples, heading.column) for heading in table.time]
+    if len(parts) > 1:
+        dates, times_of_day = parts
+        return stamps.parse_apart(path, dates, times_of_day)
+    return stamps.parse(path, parts[0], table.time[0].seconds, decimal)
+
+
+def _domains(rows_of: dict[str, Mask], watts: dict[str, Floats]) -> dict[str, Column]:
+    """One for each device and column of power, named by whichever of the two there are several."""
     columns = {}
-    for heading in layout.power:
-        domain = heading.name if len(layout.power) > 1 else ONLY_DOMAIN
-        columns[domain] = _watts(samples, heading, decimal)
+    for device, own in rows_of.items():
+        for heading, values in watts.items():
+            parts = [device, heading] if len(watts) > 1 else [device]
+            domain = "/".join(filter(None, parts)) or ONLY_DOMAIN
+            columns[domain] = Column(Unit.WATTS, np.where(own, values, np.nan))
     return columns
-
-
-def _watts(samples: list[Row], heading: Heading, decimal: str) -> Column:
-    """A cell's own unit, as in "12.5 W", counts before its heading's."""
-    heading_scale = heading.watts
-    numbers = []
-    scales = []
-    for cell in cells(samples, heading.column):
-        figure = FIGURE.fullmatch(cell)
-        number, unit = figure.groups() if figure else ("", "")
-        numbers.append(number)
-        scales.append(headings.watts_in(unit) or heading_scale)
-    return Column(Unit.WATTS, figures(numbers, decimal) * scales)
-
-
-def _times(path: Path, samples: list[Row], layout: Layout, decimal: str) -> Times:
-    parts = [cells(samples, heading.column) for heading in layout.time]
-    joined = [" ".join(date_and_time) for date_and_time in zip(*parts, strict=True)]
-    return stamps.parse(path, joined, layout.time[-1].seconds, decimal)

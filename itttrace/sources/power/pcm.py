@@ -13,7 +13,7 @@ from itttrace.errors import Error
 from itttrace.sources import text
 from itttrace.sources.power import stamps
 from itttrace.sources.power.log import Column, Floats, Log, Unit
-from itttrace.sources.power.rows import Row, cells, figures
+from itttrace.sources.power.rows import Row, cells, figures, fitting, trimmed
 
 METRICS_ROW = re.compile(r"\W*date\W+time\W", re.IGNORECASE)
 TYPICAL_METRICS = re.compile(r"energy\s*\(joules\)|\Wexec\W+ipc\W", re.IGNORECASE)
@@ -52,15 +52,17 @@ def parse(path: Path, lines: list[str]) -> Log:
     date = next(column for column, metric in enumerate(metrics) if metric)
     time = date + 1
     last = max(domain.last_column for domain in domains)
-    rows = _samples(lines[at + 1 :], delimiter, time, last)
+    notices: list[str] = []
+    rows = _samples(lines[at + 1 :], delimiter, time, last, len(trimmed(metrics)))
+    rows = fitting(path, rows, metrics, notices)
     if not rows:
         raise Error(f"{path} is a PCM log without samples: let PCM run for at least two intervals")
 
     columns = {}
     for domain in domains:
         columns.update(_joules(domain, rows))
-    times = stamps.parse(path, [f"{row[date]} {row[time]}" for row in rows])
-    return Log(path, "Intel PCM log", columns, times, rows_are_intervals=True)
+    times = stamps.parse_apart(path, cells(rows, date), cells(rows, time))
+    return Log(path, "Intel PCM log", columns, times, rows_are_intervals=True, notices=notices)
 
 
 def _metrics_line(lines: list[str]) -> int | None:
@@ -100,14 +102,20 @@ def _domains(groups: Row, metrics: Row) -> list[Domain]:
     return list(domains.values())
 
 
-def _samples(lines: list[str], delimiter: str, time: int, last: int) -> list[Row]:
+def _samples(lines: list[str], delimiter: str, time: int, last: int, width: int) -> list[Row]:
     """Neither a line that was cut off, nor the header that PCM repeats when it appends."""
     rows: list[Row] = []
     for line in lines:
         row = text.cells(line, delimiter)
-        if len(row) > last and TIME_OF_DAY.search(row[time]):
-            rows.append(row[: last + 1])  # thousands of columns may follow, for the cores
+        if len(row) <= last or not _is_time_of_day(row[time]):
+            continue
+        is_too_long = any(row[width:])  # kept whole, for `fitting` to judge
+        rows.append(row if is_too_long else row[: last + 1])  # the cores have thousands of columns
     return rows
+
+
+def _is_time_of_day(cell: str) -> bool:
+    return bool(TIME_OF_DAY.search(cell) or stamps.SHEET_TIME.fullmatch(cell))
 
 
 def _joules(domain: Domain, rows: list[Row]) -> dict[str, Column]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import warnings
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from itttrace.errors import Error
 from itttrace.sources.power.log import DAY_NS, DAY_SECONDS, SECOND_NS, Epoch, Floats, Times
-from itttrace.sources.power.rows import figures
+from itttrace.sources.power.rows import MOST_QUOTED, figures
 from itttrace.trace.spans import Mask
 
 Dates = NDArray[np.datetime64]
@@ -32,6 +33,8 @@ ZONED = re.compile(r":\d\d(?:\.\d+)?\s*(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$", re.I
 SHEET_DAY_OF_1970 = 25_569
 SHEET_DAY_OF_2009 = 40_000
 SHEET_DAY_OF_2064 = 60_000
+SHEET_DAY = re.compile(r"([45]\d{4})(?:[.,]0*)?")
+SHEET_TIME = re.compile(r"0|0?[.,]\d+|\d(?:[.,]\d+)?[eE]-\d+")  # the fraction of a day
 UNIX_SECONDS_OF_2001 = 1e9
 UNIX_SECONDS_OF_2128 = 5e9
 UNIX_UNITS = (1, 1e-3, 1e-6, 1e-9)  # in seconds
@@ -40,8 +43,6 @@ UNIX_UNITS = (1, 1e-3, 1e-6, 1e-9)  # in seconds
 MAX_NS = 5e18
 MIN_YEAR = 1701
 MAX_YEAR = 2199
-
-MOST_QUOTED = 60  # characters of a cell, in a message
 
 
 def parse(path: Path, cells: list[str], seconds: float | None = None, decimal: str = ".") -> Times:
@@ -52,6 +53,28 @@ def parse(path: Path, cells: list[str], seconds: float | None = None, decimal: s
     if CLOCK.fullmatch(cells[0]):
         return _from_clock(path, cells)
     return _from_dates(path, cells)
+
+
+def parse_apart(path: Path, dates: list[str], times: list[str]) -> Times:
+    """From a column of dates and one of times of day. A spreadsheet may save either as numbers."""
+    spelled = {date: _spelled_date(date) for date in set(dates)}
+    pairs = zip(dates, times, strict=True)
+    return parse(path, [f"{spelled[date]} {_spelled_time(time)}" for date, time in pairs])
+
+
+def _spelled_date(cell: str) -> str:
+    day = SHEET_DAY.fullmatch(cell)
+    if day is None:
+        return cell
+    return str(np.datetime64(int(day[1]) - SHEET_DAY_OF_1970, "D"))
+
+
+def _spelled_time(cell: str) -> str:
+    if not SHEET_TIME.fullmatch(cell):
+        return cell
+    milliseconds = round(float(cell.replace(",", ".")) * DAY_SECONDS * 1000)
+    moment = datetime.min + timedelta(milliseconds=milliseconds)
+    return moment.time().isoformat("milliseconds")
 
 
 def _from_numbers(path: Path, cells: list[str], seconds: float | None, decimal: str) -> Times:

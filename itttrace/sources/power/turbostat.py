@@ -12,7 +12,7 @@ from itttrace.errors import Error
 from itttrace.sources import text
 from itttrace.sources.power import stamps
 from itttrace.sources.power.log import SECOND_NS, Column, Epoch, Log, Times, Unit, Untimed
-from itttrace.sources.power.rows import Row, cells, figures
+from itttrace.sources.power.rows import Row, cells, figures, fitting
 
 POWER = re.compile(r"\b(?:pkg|cor|gfx|ram|sys)(?P<unit>watt|_j)\b", re.IGNORECASE)
 UNITS = {"watt": Unit.WATTS, "_j": Unit.JOULES}
@@ -41,6 +41,8 @@ def parse(path: Path, lines: list[str]) -> Log:
         )
     last = max(unit_of)
     rows = _summaries(_blocks(header, body, last), names, last)
+    notices: list[str] = []
+    rows = fitting(path, rows, header, notices)
     if not rows:
         raise Error(
             f"{path} is a turbostat log without samples: "
@@ -55,7 +57,13 @@ def parse(path: Path, lines: list[str]) -> Log:
     for column, unit in unit_of.items():
         columns[header[column]] = Column(unit, figures(cells(rows, column)))
     return Log(
-        path, "turbostat log", columns, times, rows_are_intervals=True, first_interval_ns=elapsed_ns
+        path,
+        "turbostat log",
+        columns,
+        times,
+        rows_are_intervals=True,
+        first_interval_ns=elapsed_ns,
+        notices=notices,
     )
 
 
