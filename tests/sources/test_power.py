@@ -5,25 +5,13 @@ from contextlib import suppress
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from power_logs import NOON, attached, placed, totals
 
 import itttrace
 from itttrace.errors import Error
 from itttrace.result import Result
 from itttrace.sources import power
-from itttrace.trace import Run, Trace
 from support import shared
-
-NOON = 1_738_411_200  # 2025-02-01 12:00:00 UTC
-
-
-def energy(trace):
-    return Result(trace).table("energy")
-
-
-def totals(path):
-    table = itttrace.load(path).table("energy")
-    assert set(table["stage"]) == {"total"}
-    return table.set_index("domain")
 
 
 @pytest.fixture
@@ -33,19 +21,6 @@ def log(tmp_path):
         return tmp_path / "log.csv"
 
     return write
-
-
-def placed(path, offset=None, zone=None):
-    """A run of two seconds from NOON, with the log."""
-    trace = Trace(
-        Run(path.parent, "VTune result", start_unix_ns=NOON * 10**9, duration_ns=2 * 10**9)
-    )
-    power.attach(trace, path, offset, zone)
-    return trace
-
-
-def attached(path, **options):
-    return energy(placed(path, **options)).set_index("domain")
 
 
 def test_pcm_joules_are_for_each_interval():
@@ -217,7 +192,7 @@ def test_a_log_of_another_time_is_refused_with_both_ranges():
         ("time,watts\n0,0\n1,0\n", {"offset": 0}, "0 in every row"),
         ("time,watts\n0,1\n1x,1\n", {"offset": 0}, "'1x'"),
         ("time,watts\n", {}, "no row"),
-        ("time,volts,amps\n0,1,1\n", {}, "not a power log"),
+        ("time,volts,amps\n0,1,1\n", {}, "not a power log: .* but none of power"),
         ("", {}, "not a power log"),
         ("CPU\tBzy_MHz\n-\t800\n", {}, "as root"),
         ("System,,,\nDate,Time,EXEC,IPC,\n", {}, "without energy columns"),
@@ -228,12 +203,89 @@ def test_refusals_name_the_cause(log, text, options, cause):
         attached(log(text), **options)
 
 
+PCM_HEADER = "System,System,System,\nDate,Time,Proc Energy (Joules),\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "time,watts\n0,7,5\n1,7,5\n",
+        "time,watts,\n0,7,5,\n1,7,5,\n",
+        "time,watts\n0,7\n1,7,5\n2,7\n",
+        "time watts\n0 1 200\n1 1 200\n",
+        "0,7\n1,7,5\n",
+        f"{PCM_HEADER}2025-02-01,12:00:00,7,5,\n2025-02-01,12:00:01,7,5,\n",
+        f"Time_Of_Day_Seconds,PkgWatt\n{NOON},7,5\n{NOON + 1},7,5\n",
+        "Elapsed Time (sec),IA Power_0(Watt)\n1,7,5\n2,7,5\n",
+    ],
+)
+def test_rows_with_more_cells_than_headings_are_refused(log, text):
+    with pytest.raises(Error, match=r"with (3 cells under 2|4 cells under 3) headings"):
+        attached(log(text), offset=0)
+
+
+def test_two_lines_that_ran_together_are_skipped_with_a_notice(log):
+    lines = ["time,watts", *(f"{second},8" for second in range(200))]
+    lines[50] = "49,850,8"
+    path = log("\n".join(lines))
+    assert totals(path).loc["meter", "watts"] == pytest.approx(8)
+    assert power.read(path).notices == ["Skipped 1 row of log.csv with more cells than headings."]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "time,watts\n0,10,,\n2,30, \n",
+        "time,watts,,\n0,10\n2,30,\n",
+        "time watts\n0 10 W\n2 30000 mW\n",
+        "time,watts\n0,10\ntime,watts\n1,20\ntime,watts\n2,30\n",
+        "time,watts,volts\n0,10,230\n2,30,230\n3,4",
+    ],
+)
+def test_separators_units_repeated_headers_and_a_cut_row_do_no_harm(log, text):
+    assert totals(log(text)).loc["meter", "joules"] == pytest.approx(40)
+
+
+@pytest.mark.parametrize(
+    ("header", "watts"),
+    [
+        ("Time;CPU;GPU\ns;W;mW", {"CPU": 8, "GPU": 3}),
+        ("time;W;W", {"W": 8, "W (column 3)": 3000}),
+    ],
+)
+def test_columns_with_one_unit_stay_apart(log, header, watts):
+    table = totals(log(f"{header}\n0;8;3000\n1;8;3000\n"))
+    assert table["watts"].to_dict() == pytest.approx(watts)
+
+
+def test_a_log_that_changes_its_columns_is_refused(log):
+    with pytest.raises(Error, match="tables with different columns"):
+        totals(log("time,watts,volts\n0,5,230\n1,5,230\ntime,volts,watts\n2,230,5\n3,230,5\n"))
+
+
+@pytest.mark.parametrize("header", [PCM_HEADER, "Date,Time,Watts\n"])
+@pytest.mark.parametrize(
+    ("first", "last"),
+    [
+        ("45689,12:00:00", "45689,12:00:02"),
+        ("45689,0.5", "45689,0.500023148148"),
+        ("2025-02-01,0.5", "2025-02-01,0.500023148148"),
+    ],
+)
+def test_a_date_and_a_time_as_a_spreadsheet_numbers_them(log, header, first, last):
+    trace = placed(log(f"{header}{first},6\n{last},6\n"), zone="UTC")
+    assert trace.counters[0].time_ns.tolist() == [0, 2 * 10**9]
+
+
 def test_prose_about_power_is_not_a_log(log):
     assert not power.recognises(log("Over time, power matters.\nIt does.\n"))
 
 
 HEADERS = [
     "time,watts",
+    "time,sensor,value",
+    "timestamp,index,power.draw [W]",
+    "System Time,Elapsed Time (sec),Cumulative IA Energy_0(Joules)",
     "Time_Of_Day_Seconds,CPU,PkgWatt",
     "System,,\nDate,Time,Proc Energy (Joules)",
     "",
@@ -266,7 +318,7 @@ def test_any_log_gives_positive_power_or_a_refusal(tmp_path_factory, header, row
     path = tmp_path_factory.getbasetemp() / "any.csv"
     path.write_text("\n".join([header, *map(",".join, rows)]))
     with suppress(Error):
-        assert_positive(energy(power.read(path)))
+        assert_positive(Result(power.read(path)).table("energy"))
     for offset in (None, 0):
         with suppress(Error):
             assert_positive(attached(path, offset=offset))

@@ -16,7 +16,17 @@ import numpy as np
 
 from itttrace.errors import Error
 from itttrace.sources import lookalikes, text
-from itttrace.sources.power import clock, gadget, lacks, layout, meter, pcm, series, turbostat
+from itttrace.sources.power import (
+    clock,
+    gadget,
+    interleaving,
+    lacks,
+    layout,
+    meter,
+    pcm,
+    series,
+    turbostat,
+)
 from itttrace.sources.power.log import Epoch, Log, Times, Untimed
 from itttrace.trace import Run, Series, Trace
 
@@ -103,14 +113,25 @@ def _lines(content: str) -> list[str]:
 def _fill_timeline(trace: Trace, log: Log, times: Times) -> None:
     edges = log.edges(times.preferred)
     start_ns = int(edges.min())
-    trace.counters.extend(series.of_domains(log, edges - start_ns))
-    trace.run.duration_ns = int(np.ptp(edges))
+    domains = [_from_first_reading(own) for own in series.of_domains(log, edges - start_ns)]
+    trace.counters.extend(domains)
+    trace.run.duration_ns = max(int(own.time_ns[-1]) for own in domains)
     if times.epoch is Epoch.UNIX:
         trace.run.start_unix_ns = start_ns
     if log.rows_are_intervals and log.first_interval_ns is None:
         trace.notices.append(
             f"{log.path.name} does not say when its first interval began: took the usual length."
         )
+
+
+def _from_first_reading(counter: Series) -> Series:
+    """Devices are read one after another. Their lag is no time for which energy is to be added."""
+    lag_ns = counter.time_ns[0]
+    if len(counter.time_ns) < 2 or not 0 < lag_ns <= interleaving.LONGEST_QUERY_NS:
+        return counter
+    if lag_ns * interleaving.CLEARLY > np.median(np.diff(counter.time_ns)):
+        return counter
+    return replace(counter, time_ns=counter.time_ns - lag_ns)
 
 
 def _start_ns(trace: Trace) -> int:

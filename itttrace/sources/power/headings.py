@@ -76,6 +76,10 @@ class Heading:
         return not POWER_WORDS.isdisjoint(self.words) or not ENERGY_WORDS.isdisjoint(self.words)
 
     @property
+    def is_bare_unit(self) -> bool:
+        return watts_in(self.name) is not None
+
+    @property
     def is_limit(self) -> bool:
         return not LIMIT_WORDS.isdisjoint(self.words)
 

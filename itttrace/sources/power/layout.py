@@ -92,6 +92,15 @@ def candidates(lines: list[str]) -> Iterator[Layout]:
 
 def under(lines: list[str], at: int) -> Layout | None:
     """The layout that line number `at` gives, if it could be a header."""
+    layout = _under(lines, at)
+    if layout is None or at == 0 or not all(heading.is_bare_unit for heading in layout.power):
+        return layout
+    above = _under(lines, at - 1)
+    is_unit_row = above is not None and above.is_complete and above.first_row > at
+    return None if is_unit_row else layout
+
+
+def _under(lines: list[str], at: int) -> Layout | None:
     header = lines[at]
     delimiter = _delimiter(header)
     names = _split(header.removeprefix("#"), delimiter)

@@ -41,9 +41,7 @@ def parse_table(path: Path, lines: list[str], table: Layout) -> Log:
 
     decimal = _decimal_mark(samples, table)
     times = _times(path, samples, table, decimal)
-    watts = {
-        heading.name: quantities.watts(samples, table, heading, decimal) for heading in table.power
-    }
+    watts = _watts(samples, table, decimal)
     readings = devices.Readings(samples, times.preferred, np.fmax.reduce(list(watts.values())))
     rows_of = devices.apart(path, table, readings, notices)
     columns = _domains(rows_of, watts)
@@ -109,6 +107,17 @@ def _times(path: Path, samples: list[Row], table: Layout, decimal: str) -> Times
         dates, times_of_day = parts
         return stamps.parse_apart(path, dates, times_of_day)
     return stamps.parse(path, parts[0], table.time[0].seconds, decimal)
+
+
+def _watts(samples: list[Row], table: Layout, decimal: str) -> dict[str, Floats]:
+    """By heading."""
+    columns = {}
+    for heading in table.power:
+        name = heading.name
+        if name in columns:
+            name += f" (column {heading.column + 1})"
+        columns[name] = quantities.watts(samples, table, heading, decimal)
+    return columns
 
 
 def _domains(rows_of: dict[str, Mask], watts: dict[str, Floats]) -> dict[str, Column]:
