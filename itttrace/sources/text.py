@@ -46,6 +46,7 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 
 
 NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+PLAIN_NUMBER = re.compile(r"\d{1,20}(?:\.\d+)?", re.ASCII)
 
 
 def read_text(path: Path, limit: int = LIMIT) -> str:
@@ -150,6 +151,8 @@ def decimal_mark(figures: Iterable[str], default: str = ".") -> str:
 
 def number(text: str, decimal: str = ".") -> float | None:
     """A finite figure, with or without digit grouping; None for anything else."""
+    if decimal == "." and PLAIN_NUMBER.fullmatch(text):  # most figures, and several times faster
+        return float(text)
     figure = text.strip().replace("−", "-")
     if not NUMBER[decimal].fullmatch(figure):
         return None

@@ -129,6 +129,19 @@ def test_a_gpu_without_a_reading_is_named_as_unavailable(tmp_path):
     assert any("GPU 0 is unavailable" in note for note in notes)
 
 
+def test_a_sensor_that_is_spelled_two_ways_is_one(tmp_path):
+    lines = log_of("time,sensor,watts", "{s},cpu,28", "{s},npu,2")
+    lines[1] = "0,CPU.,28"
+    table = totals(written(tmp_path, lines))
+    assert table["joules"].to_dict() == pytest.approx({"cpu": 168, "npu": 12})
+
+
+def test_a_long_table_may_have_its_power_last(tmp_path):
+    temperatures = [f"{second},case,40,C" for second in range(300)]
+    lines = ["time,sensor,value,unit", *temperatures, "0,wall,50,W", "2,wall,50,W"]
+    assert totals(written(tmp_path, lines))["joules"].tolist() == pytest.approx([100])
+
+
 @pytest.mark.parametrize(
     "lines",
     [
@@ -138,6 +151,7 @@ def test_a_gpu_without_a_reading_is_named_as_unavailable(tmp_path):
         log_of("timestamp, name, power.draw [W]", "{date}.0, T4, 60 W", "{date}.01, T4, 9 W"),
         log_of("timestamp, pstate, power.draw [W]", "{date}.0, P0, 60 W", "{date}.01, P8, 9 W"),
         log_of("time,watts", "{s},40", "{s},5", "{s},90"),
+        ["time,watts", *(f"{row // 2 * 3 // 7},{40 + 30 * (row % 2)}" for row in range(60))],
         log_of("time,watts", "{s}.000,40", "{s}.002,40"),
         log_of("time,watts", "{s},40") + log_of("time,watts", "{s},5"),
     ],

@@ -37,6 +37,7 @@ def refusal(path):
         ("a.csv", b"time,sensor,value,unit\n0,cpu,70,C\n", "No row gives `value` in watts"),
         ("a.csv", b"time,power.draw [W]\n0,[N/A]\n1,[N/A]\n", "no figure of watts under"),
         ("a.csv", b"2025/02/01 12:00:00.000, 0, 31.00 W\n", "no headings"),
+        ("a.csv", b"time,watts\n", "headings of time and power, but no rows"),
         ("a.csv", b"0,4.5\n1,4.5\n", "two columns without headings"),
         ("a.json", b'{"time": 1, "power": 2}', "JSON, but no Chrome trace"),
         ("a.xml", b'<?xml version="1.0"?>\n<net name="m" version="11"/>', "OpenVINO IR"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -68,8 +69,7 @@ def _names_devices(heading: Heading, table: Layout, readings: Readings) -> bool:
         return False
     if heading.names_device or _is_nvidia(table):
         return True
-    is_long = not table.power[0].is_power
-    if is_long and not labels[0].isdigit():
+    if table.is_long and not labels[0].isdigit():
         return True
     return interleaving.take_turns(labels, readings.time_ns)
 
@@ -108,7 +108,10 @@ def _fewest(named: list[Heading], rows: list[Row]) -> list[Heading]:
     most = 1
     for heading in shortest_first:
         columns = [labels[each.column] for each in [*telling, heading]]
-        count = len(set(zip(*columns, strict=True)))
+        rows_of_device = Counter(zip(*columns, strict=True))
+        count = len(rows_of_device)
+        if telling:  # one garbled name makes no device
+            count = sum(own > 1 for own in rows_of_device.values())
         if count > most:
             telling.append(heading)
             most = count
@@ -121,9 +124,17 @@ def _labels(heading: Heading, table: Layout, rows: list[Row]) -> list[str]:
     if noun.lower() == "gpu" or (not noun and _is_nvidia(table)):
         noun = "GPU"
     noun = noun or heading.name
-    return [
-        f"{noun} {label}" if label.isdigit() else label for label in cells(rows, heading.column)
-    ]
+    labels = _spelled_alike(cells(rows, heading.column))
+    return [f"{noun} {label}" if label.isdigit() else label for label in labels]
+
+
+def _spelled_alike(labels: list[str]) -> list[str]:
+    """In a table that was typed, "CPU" and "cpu." are one sensor. The usual spelling counts."""
+    usual: dict[str, str] = {}
+    spelling_of = {}
+    for label, _ in Counter(labels).most_common():
+        spelling_of[label] = usual.setdefault(label.casefold().rstrip("."), label)
+    return [spelling_of[label] for label in labels]
 
 
 def _worst_verdict(table: Layout, rows_of: dict[str, Mask], readings: Readings) -> Verdict:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,9 +19,9 @@ from itttrace.sources.power.rows import Row, cell, cells, figures, fitting
 ELAPSED = re.compile(r"elapsed[ _]time[ _]*\(sec\)", re.IGNORECASE)
 SYSTEM_TIME = re.compile(r"system[ _]time", re.IGNORECASE)
 ENERGY = re.compile(
-    r"cumulative[ _](?P<part>\w+)[ _]energy_(?P<socket>\d+)[ _]*\(joules\)", re.IGNORECASE
+    r"cumulative[ _](?P<part>[a-z]+)[ _]energy[ _](?P<socket>\d+)[ _]*\(joules\)", re.IGNORECASE
 )
-POWER = re.compile(r"(?P<part>[a-z]+)[ _]power_(?P<socket>\d+)[ _]*\(watt\)", re.IGNORECASE)
+POWER = re.compile(r"(?P<part>[a-z]+)[ _]power[ _](?P<socket>\d+)[ _]*\(watt\)", re.IGNORECASE)
 FOOTER_LINE = re.compile(r"(?P<name>[^=]+)=\s*(?P<figure>\d+(?:[.,]\d+)?)")
 MILLISECONDS = re.compile(r"(?<=:\d\d:\d\d):(\d{1,3})$")  # not padded in the Linux version
 
@@ -99,7 +100,7 @@ def _domain(heading: re.Match[str]) -> str:
 
 
 def _samples(
-    path: Path, header: Row, body: list[Row], notices: list[str]
+    path: Path, header: Row, body: Sequence[Row], notices: list[str]
 ) -> tuple[list[Row], Floats]:
     """The rows in time order, and the seconds from the log's start to the end of each."""
     elapsed = _column(ELAPSED, header) or 0

@@ -55,7 +55,8 @@ def judge(time_ns: Ints, watts: Floats, is_anonymous_gpu: bool) -> Verdict:
     watts = watts[order]
     if not gaps.any():
         return Verdict.ONE_DEVICE
-    if is_anonymous_gpu and any(_repeats(watts, size) for size in _sizes_to_try(len(watts))):
+    is_suspect = is_anonymous_gpu or np.median(gaps) == 0
+    if is_suspect and any(_repeats(watts, size) for size in _sizes_to_try(len(watts))):
         return Verdict.SEVERAL_DEVICES
 
     # One gap in so many is a pause between readings, however many devices there are.

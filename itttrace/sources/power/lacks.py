@@ -22,6 +22,9 @@ def describe(lines: list[str]) -> str | None:
         cause = _lack(table)
         if cause:
             return cause
+    header = layout.by_header(lines)
+    if header and header.delimiter != layout.SPACES and not any(lines[header.first_row :]):
+        return "it has headings of time and power, but no rows. Let the logger run for longer"
     if layout.without_header(lines):
         return "it has two columns without headings. If it is a power log, add a line `time,watts`"
     if WATTS_IN_A_ROW.match(lines[0]):

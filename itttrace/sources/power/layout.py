@@ -54,6 +54,10 @@ class Layout:
         return [heading for heading in self.headings if heading.may_name_device]
 
     @property
+    def is_long(self) -> bool:
+        return not any(heading.is_power for heading in self.power)
+
+    @property
     def is_complete(self) -> bool:
         return bool(self.time and self.power)
 
@@ -64,10 +68,16 @@ class Layout:
         return map(self.split, lines[self.first_row : self.first_row + PROBED_ROWS])
 
     def has_time(self, row: Row) -> bool:
-        return all(START_OF_TIME.match(cell(row, heading.column)) for heading in self.time)
+        for heading in self.time:  # noqa: SIM110 (for every row, and faster than `all`)
+            if not START_OF_TIME.match(cell(row, heading.column)):
+                return False
+        return True
 
     def has_figure(self, row: Row) -> bool:
-        return any(FIGURE.fullmatch(cell(row, heading.column)) for heading in self.power)
+        for heading in self.power:  # noqa: SIM110
+            if FIGURE.fullmatch(cell(row, heading.column)):
+                return True
+        return False
 
     def is_sample(self, row: Row) -> bool:
         return self.has_time(row) and self.has_figure(row)

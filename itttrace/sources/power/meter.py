@@ -24,7 +24,10 @@ def recognises(lines: list[str]) -> bool:
     table = layout.by_header(lines)
     if table is None:
         return False
-    samples = [row for row in table.first_rows(lines) if table.is_sample(row)]
+    rows = table.first_rows(lines)
+    if table.is_long:  # its rows of power may come after all the others
+        rows = map(table.split, lines[table.first_row :])
+    samples = [row for row in rows if table.is_sample(row)]
     return bool(quantities.of_power(samples, table))
 
 
@@ -67,8 +70,10 @@ def _require_one_table(path: Path, lines: list[str], table: Layout) -> None:
 def _samples(path: Path, lines: list[str], table: Layout, notices: list[str]) -> list[Row]:
     rows = _rows(lines, table)
     timed = [row for row in rows if table.has_time(row)]
+    unusable = len(rows) - len(timed)
     timed = fitting(path, timed, table.names, notices)
-    unusable = sum(not table.is_sample(row) for row in rows)
+    samples = [row for row in timed if table.has_figure(row)]
+    unusable += len(timed) - len(samples)
     if unusable:
         skipped = units.plural(unusable, "row")
         notices.append(f"Skipped {skipped} of {path.name} without a time and watts.")
@@ -76,8 +81,6 @@ def _samples(path: Path, lines: list[str], table: Layout, notices: list[str]) ->
     if table.labels:  # a device that gives only "[N/A]" is still a device
         first_power = table.power[0].column
         samples = [row for row in timed if len(row) > first_power]
-    else:
-        samples = [row for row in timed if table.has_figure(row)]
     samples = quantities.of_power(samples, table)
     if not samples:
         raise Error(f"{path} has no row with a time and a figure of watts")

@@ -12,7 +12,7 @@ import numpy as np
 
 from itttrace.sources.power import headings
 from itttrace.sources.power.headings import Heading
-from itttrace.sources.power.layout import FIGURE, PROBED_ROWS, Layout
+from itttrace.sources.power.layout import FIGURE, Layout
 from itttrace.sources.power.log import Floats
 from itttrace.sources.power.rows import Row, cell, cells, figures
 
@@ -21,28 +21,35 @@ def of_power(rows: list[Row], table: Layout) -> list[Row]:
     """Without a long table's rows of limits and of other quantities."""
     heading = table.power[0]
     unit_column = _unit_column(rows, table, heading)
-    is_long = not heading.is_power or unit_column is not None
-    if is_long and len(table.power) == 1:
+    holds_others = table.is_long or unit_column is not None
+    if holds_others and len(table.power) == 1:
         rows = [row for row in rows if _scale(row, table, heading, unit_column)]
-    if not table.labels:
-        return rows
-    return [row for row in rows if not _sensor(row, table).is_limit]
+    for label in table.labels:
+        names = set(cells(rows, label.column))
+        limits = {name for name in names if _as_heading(name).is_limit}
+        if limits and label.may_name_quantity:
+            rows = [row for row in rows if cell(row, label.column) not in limits]
+    return rows
 
 
 def watts(rows: list[Row], table: Layout, heading: Heading, decimal: str) -> Floats:
     unit_column = _unit_column(rows, table, heading)
-    numbers = []
-    for text in cells(rows, heading.column):
-        figure = FIGURE.fullmatch(text)
-        numbers.append(figure["number"] if figure else "")
-    scales = np.array([_scale(row, table, heading, unit_column) for row in rows], float)
-    return figures(numbers, decimal) * scales
+    texts = cells(rows, heading.column)
+    number_of = {text: _number(text) for text in set(texts)}
+    scales: Floats = np.array([_scale(row, table, heading, unit_column) for row in rows], float)
+    return figures([number_of[text] for text in texts], decimal) * scales
+
+
+def _number(text: str) -> str:
+    figure = FIGURE.fullmatch(text)
+    return figure["number"] if figure else ""
 
 
 def _scale(row: Row, table: Layout, heading: Heading, unit_column: int | None) -> float | None:
     """The watts in one unit of the row's figure. None if that is not power."""
-    figure = FIGURE.fullmatch(cell(row, heading.column))
-    if figure and figure["unit"]:
+    text = cell(row, heading.column)
+    figure = FIGURE.fullmatch(text) if text[-1:].isalpha() else None
+    if figure:
         return headings.watts_in(figure["unit"])
     if unit_column is not None and cell(row, unit_column):
         return headings.watts_in(row[unit_column])
@@ -61,7 +68,7 @@ def _unit_column(rows: list[Row], table: Layout, heading: Heading) -> int | None
     if not heading.is_power:
         return column
     # Beside a column of watts, "unit" may as well mean a piece of equipment.
-    has_watts = any(map(headings.watts_in, cells(rows[:PROBED_ROWS], column)))
+    has_watts = any(map(headings.watts_in, set(cells(rows, column))))
     return column if has_watts else None
 
 
