@@ -29,6 +29,10 @@ void marker(domain_t domain, struct itt_id id, string_t name, int scope);
 void thread_set_name(const char *name);
 void pause_collection(void);
 void resume_collection(void);
+void pause_scoped(int scope);
+void resume_scoped(int scope);
+void detach(void);
+void thread_ignore(void);
 void foreign_clock(void);
 
 /* values.c */

@@ -23,7 +23,8 @@ static const struct {
     SAME(counter_inc_v3), SAME(counter_dec_v3), SAME(counter_inc_delta_v3), SAME(counter_dec_delta_v3),
     SAME(metadata_add), SAME(metadata_add_with_scope), SAME(metadata_str_add), SAME(metadata_str_add_with_scope),
     SAME(formatted_metadata_add),
-    AS(pause, pause_collection), AS(detach, pause_collection), AS(resume, resume_collection),
+    AS(pause, pause_collection), AS(resume, resume_collection), SAME(pause_scoped), SAME(resume_scoped),
+    SAME(detach), SAME(thread_ignore),
     AS(task_begin_ex, foreign_clock), AS(task_begin_fn_ex, foreign_clock), AS(task_begin_overlapped_ex, foreign_clock),
     AS(marker_ex, foreign_clock), AS(counter_set_value_ex, foreign_clock),
 };

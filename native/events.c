@@ -3,6 +3,7 @@
 #include "thread.h"
 
 #define NO_TIMESTAMP UINT64_MAX
+#define SCOPE_HOST 1 /* of a pause; its other bit is for offloaded work, of which nothing is recorded */
 
 static uint64_t mix(uint64_t key, uint64_t part)
 {
@@ -10,10 +11,12 @@ static uint64_t mix(uint64_t key, uint64_t part)
     return key ^ key >> 29;
 }
 
+static bool is_given(const struct itt_id *id) { return id && (id->part[0] | id->part[1] | id->part[2]); }
+
 static uint64_t key_of(enum kind kind, uint32_t scope, const struct itt_id *id)
 {
     uint64_t key = mix(0, pack(scope, kind));
-    if (id && (id->part[0] | id->part[1] | id->part[2]))
+    if (is_given(id))
         return mix(mix(mix(key, id->part[0]), id->part[1]), id->part[2]);
     /* Without an id, a frame belongs to its domain and anything else to its thread. */
     return kind == KIND_FRAME ? key : mix(key, (uintptr_t)&current);
@@ -22,7 +25,7 @@ static uint64_t key_of(enum kind kind, uint32_t scope, const struct itt_id *id)
 static void begin(enum op op, enum kind kind, domain_t handle, const struct itt_id *id, string_t name, uint64_t tick)
 {
     uint64_t domain = resolve_domain(handle);
-    if ((uint32_t)domain == ROLE_DROP || !recording())
+    if ((uint32_t)domain == ROLE_DROP || !(kind == KIND_FRAME ? recording() : recording_thread()))
         return;
     uint32_t label = resolve_name(kind, high_half(domain), 0, name);
     thread_write_event(op, label, tick == NO_TIMESTAMP ? os_ticks() : tick, key_of(kind, high_half(domain), id));
@@ -54,12 +57,31 @@ void region_end(domain_t domain, struct itt_id id) { end(KIND_REGION, domain, &i
 
 static struct itt_string frame_name = {.text = "frame"};
 
+/* Holds the key of the domain's latest frame while that is open, and otherwise 0. */
+static uint64_t *latest_frame(domain_t domain)
+{
+    return &intern(KIND_DOMAIN, 0, 0, domain ? domain->name : NULL, SIZE_MAX)->value;
+}
+
+/* The reader ignores a begin whose frame is open already. */
 void frame_begin_v3(domain_t domain, struct itt_id *id)
 {
+    PUBLISH(*latest_frame(domain), key_of(KIND_FRAME, high_half(resolve_domain(domain)), id));
     begin(OP_BEGIN, KIND_FRAME, domain, id, &frame_name, NO_TIMESTAMP);
 }
 
-void frame_end_v3(domain_t domain, struct itt_id *id) { end(KIND_FRAME, domain, id, NO_TIMESTAMP); }
+/* Without an id, it ends the domain's latest frame if that is still open, and otherwise the one without an id. */
+void frame_end_v3(domain_t handle, struct itt_id *id)
+{
+    uint64_t domain = resolve_domain(handle);
+    uint64_t *slot = latest_frame(handle);
+    uint64_t latest = PEEK(*slot);
+    uint64_t key = latest && !is_given(id) ? latest : key_of(KIND_FRAME, high_half(domain), id);
+    if (key == latest)
+        __atomic_compare_exchange_n(slot, &latest, 0, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    if ((uint32_t)domain != ROLE_DROP && file_in_window())
+        thread_write_event(OP_END, 0, os_ticks(), key);
+}
 
 uint64_t get_timestamp(void) { return os_ticks(); }
 
@@ -84,7 +106,7 @@ int event_create(const char *name, int length)
 
 int event_start(int event)
 {
-    if (recording())
+    if (recording_thread())
         thread_write_event(OP_BEGIN, (uint32_t)event, os_ticks(), key_of(KIND_EVENT, (uint32_t)event, NULL));
     return 0;
 }
@@ -110,8 +132,41 @@ void pause_collection(void)
 void resume_collection(void)
 {
     uint64_t now = os_ticks();
-    if (__atomic_fetch_and(&gate, ~(unsigned)GATE_PAUSED, __ATOMIC_RELAXED) & GATE_PAUSED)
-        thread_write_event(OP_RESUME, 0, now, 0);
+    unsigned before = PEEK(gate);
+    while ((before & (GATE_PAUSED | GATE_DETACHED)) == GATE_PAUSED) {
+        unsigned after = before & ~(unsigned)GATE_PAUSED;
+        if (__atomic_compare_exchange_n(&gate, &before, after, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+            thread_write_event(OP_RESUME, 0, now, 0);
+            return;
+        }
+    }
+}
+
+void pause_scoped(int scope)
+{
+    if (scope & SCOPE_HOST)
+        pause_collection();
+}
+
+void resume_scoped(int scope)
+{
+    if (scope & SCOPE_HOST)
+        resume_collection();
+}
+
+void detach(void)
+{
+    __atomic_or_fetch(&gate, GATE_DETACHED, __ATOMIC_RELAXED);
+    pause_collection();
+}
+
+void thread_ignore(void)
+{
+    struct thread *thread = thread_start();
+    if (thread) {
+        thread->ignored = true;
+        thread->reach = 0; /* which sends its next task down the slow path */
+    }
 }
 
 void foreign_clock(void) { file_tally(TALLY_FOREIGN); }

@@ -21,7 +21,7 @@ struct block {
     size_t size, earlier; /* its bytes, and those of the stream's blocks before it */
 };
 
-enum { GATE_PAUSED = 1, GATE_STOPPED = 2 };
+enum { GATE_PAUSED = 1, GATE_STOPPED = 2, GATE_DETACHED = 4 /* makes the pause final */ };
 
 extern unsigned gate;             /* the reasons not to record; 0 while recording */
 extern pthread_mutex_t file_lock; /* guards the file's end and the making of labels; no event takes it */

@@ -17,7 +17,7 @@ enum role {
 struct label {
     struct label *collision;
     struct label_record record;
-    uint64_t value; /* of a counter, as a double */
+    uint64_t value; /* of a counter, as a double; of a domain, the key of its latest open frame */
     union {
         struct itt_domain domain;
         struct itt_string string;

@@ -70,6 +70,8 @@ bool recording(void)
     return !closed;
 }
 
+bool recording_thread(void) { return !(current && current->ignored) && recording(); }
+
 static bool claim(struct block *block, enum stream stream, size_t record_size)
 {
     pthread_mutex_lock(&file_lock);
@@ -155,7 +157,7 @@ static bool next_task_block(struct thread *thread)
 COLD bool thread_admit_task(struct thread *thread)
 {
     thread->reach = 0;
-    if (!recording())
+    if (!recording_thread())
         return false;
     if ((size_t)(thread->tasks.end - thread->tasks.next) < 2 * sizeof(struct task_record) && !next_task_block(thread))
         return false;

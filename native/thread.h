@@ -16,6 +16,7 @@ struct thread {
     uint32_t depth, capacity;
     uint32_t outer;    /* the label of a ROLE_OUTER task that waits for its inner one */
     uint32_t overflow; /* open tasks beyond the deepest stack */
+    bool ignored;      /* by the program's wish, for the rest of its life */
 
     struct block events;
     uint64_t next_clock; /* the tick at which to record both clocks again */
@@ -40,3 +41,4 @@ bool thread_grow_stack(struct thread *thread);
 void thread_write_event(enum op op, uint32_t label, uint64_t tick, uint64_t value);
 void thread_write_clocks(struct thread *thread);
 bool recording(void); /* counts the event as lost if there is no room */
+bool recording_thread(void); /* for what belongs to a thread: frames and counters are the process's */

@@ -102,7 +102,7 @@ void counter_dec_v3(domain_t domain, string_t name) { counter_dec_delta_v3(domai
 static uint32_t key_label(domain_t handle, string_t key)
 {
     uint64_t domain = resolve_domain(handle);
-    return (uint32_t)domain != ROLE_DROP && recording() ? resolve_name(KIND_TEXT, high_half(domain), 0, key) : 0;
+    return (uint32_t)domain != ROLE_DROP && recording_thread() ? resolve_name(KIND_TEXT, high_half(domain), 0, key) : 0;
 }
 
 void metadata_add_with_scope(domain_t domain, int scope, string_t key, enum itt_type type, size_t count,

@@ -156,6 +156,71 @@ static void threads(long count, int forks)
         pthread_join(ids[i], NULL);
 }
 
+static void pauses(void)
+{
+    task("before");
+    __itt_pause_scoped(__itt_collection_scope_offload);
+    task("offload paused");
+    __itt_pause_scoped(__itt_collection_scope_host);
+    task("host paused");
+    __itt_resume_scoped(__itt_collection_scope_offload);
+    task("offload resumed");
+    __itt_resume_scoped(__itt_collection_scope_all);
+    task("all resumed");
+    __itt_detach();
+    task("detached");
+    __itt_resume();
+    __itt_resume_scoped(__itt_collection_scope_all);
+    task("resumed after detaching");
+}
+
+static void *service(void *counter)
+{
+    begin("until ignored");
+    __itt_thread_ignore();
+    task("ignored");
+    __itt_marker(domain, __itt_null, string("ignored"), __itt_scope_task);
+    __itt_region_begin(domain, __itt_null, __itt_null, string("ignored"));
+    __itt_event_start(__itt_event_create("ignored", 7));
+    __itt_metadata_str_add(domain, __itt_null, string("ignored"), "text", 0);
+    __itt_task_end(domain);
+    __itt_counter_inc((__itt_counter)counter);
+    __itt_frame_begin_v3(domain, NULL);
+    __itt_frame_end_v3(domain, NULL);
+    return NULL;
+}
+
+static void ignoring(void)
+{
+    pthread_t id;
+    task("before");
+    pthread_create(&id, NULL, service, __itt_counter_create("served", "client"));
+    pthread_join(id, NULL);
+    task("after");
+}
+
+/* Three frames, each around one task. */
+static void frames(void)
+{
+    __itt_id first = __itt_id_make(domain, 1), second = __itt_id_make(domain, 2);
+    __itt_frame_begin_v3(domain, &first);
+    task("begun twice");
+    __itt_frame_begin_v3(domain, &first);
+    __itt_frame_end_v3(domain, &first);
+    task("between");
+    __itt_frame_end_v3(domain, &first);
+
+    __itt_frame_begin_v3(domain, NULL);
+    task("begun twice without an id");
+    __itt_frame_begin_v3(domain, NULL);
+    __itt_frame_end_v3(domain, NULL);
+
+    __itt_frame_begin_v3(domain, &second);
+    task("ended as the current one");
+    __itt_frame_end_v3(domain, NULL);
+    task("afterwards");
+}
+
 void plugin(void)
 {
     domain = __itt_domain_create("plugin");
@@ -192,6 +257,12 @@ int main(int count, char **words)
         threads(atol(argument), 0);
     else if (!strcmp(scenario, "forks"))
         threads(atol(argument), 10);
+    else if (!strcmp(scenario, "pauses"))
+        pauses();
+    else if (!strcmp(scenario, "ignoring"))
+        ignoring();
+    else if (!strcmp(scenario, "frames"))
+        frames();
     else if (!strcmp(scenario, "unloading"))
         unloading(argument);
     else

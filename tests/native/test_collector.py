@@ -91,6 +91,33 @@ def test_times_agree_with_the_monotonic_clock_without_an_exit_handler(
     assert before_end - CLOCK_ERROR_NS < end < after_end + CLOCK_ERROR_NS
 
 
+def test_only_the_hosts_scope_pauses_and_nothing_resumes_after_a_detach(run):
+    result = run("pauses")
+    assert result.table("spans")["name"].tolist() == ["before", "offload paused", "all resumed"]
+    (_, _), (_, detached_until) = result._trace.paused
+    assert detached_until == result._trace.run.duration_ns
+
+
+def test_an_ignored_thread_adds_only_to_frames_and_counters(run):
+    result = run("ignoring")
+    assert counts(result) == {"before": 1, "until ignored": 1, "frame": 1, "after": 1}
+    assert result.table("metadata").empty
+    assert result.table("counters", name="served")["value"].tolist() == [1]
+    assert result.notices == []
+
+
+def test_a_frame_lasts_from_its_first_begin_to_its_first_end(run):
+    result = run("frames")
+    spans = result.table("spans")
+    tasks = spans[spans["kind"] == "task"].set_index("name")["start_ns"]
+    inside = [
+        tasks.index[tasks.between(frame.start_ns, frame.start_ns + frame.duration_ns)].tolist()
+        for frame in spans[spans["kind"] == "frame"].itertuples()
+    ]
+    assert inside == [["begun twice"], ["begun twice without an id"], ["ended as the current one"]]
+    assert result.notices == []
+
+
 def test_a_careless_client_loses_nothing(run):
     result = run("careless")
     assert counts(result) == {

@@ -21,6 +21,7 @@ class LabelMap:
         # By label id. One more entry stands for every higher id.
         self.numbers: Ints = np.full(self.highest_id + 2, NOT_A_SPAN)
         self.runtime_regions: list[int] = []
+        self.frames: list[int] = []
         for label_id, record in file.labels.items():
             if not record.names_spans or label_id > self.highest_id:
                 continue
@@ -29,6 +30,8 @@ class LabelMap:
             self.numbers[label_id] = number
             if label.kind == Kind.REGION and vocabulary.is_runtime(label.domain):
                 self.runtime_regions.append(number)
+            elif label.kind == Kind.FRAME:
+                self.frames.append(number)
         self.span_ids: Mask = self.numbers != NOT_A_SPAN
 
     def ids(self, wanted: Mask) -> Mask:

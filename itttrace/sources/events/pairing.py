@@ -15,6 +15,8 @@ NO_END = -1
 def paired_spans(log: EventLog, labels: LabelMap, pid: int, end_ns: int) -> dict[int, Spans]:
     """The spans of each thread, by tid. Open ones are taken to end at `end_ns`."""
     rows = log.rows(Op.BEGIN, Op.END, Op.MARK)
+    if labels.frames:
+        rows = np.delete(rows, _repeated_frame_begins(log, rows, labels))
     events = log.records[rows]
     tids = log.tids[rows]
     start = log.times[rows]
@@ -71,6 +73,19 @@ def _ends(op: Ints, key: Ints, tick: Ints) -> Ints:
     found = pair(key[edges], tick[edges], op[edges] == Op.BEGIN)
     ends[edges] = np.where(found == NO_END, NO_END, edges[found])
     return ends
+
+
+def _repeated_frame_begins(log: EventLog, rows: Ints, labels: LabelMap) -> Ints:
+    """Their positions in `rows`. ITT ignores the begin of a frame that is open already."""
+    events = log.records[rows]
+    label = labels.numbers.take(events["label"], mode="clip")
+    begins_frame = (events["op"] == Op.BEGIN) & np.isin(label, labels.frames)
+    order = np.lexsort((events["tick"], events["value"]))
+    earlier = order[:-1]
+    later = order[1:]
+    is_same_frame = events["value"][earlier] == events["value"][later]
+    repeated: Ints = later[is_same_frame & begins_frame[earlier] & begins_frame[later]]
+    return repeated
 
 
 def _abandoned(regions: Ints, tids: Ints, is_open: Mask) -> Ints:
