@@ -126,7 +126,7 @@ def _notes(trace: Trace, domains: list[PowerDomain], stages: list[StageEnergy]) 
     for domain in domains:
         notes += _sampling_notes(domain, [own for own in stages if own.domain == domain.name])
     if len(domains) > 1:
-        notes.append("Do not add domains up: some lie inside others.")
+        notes.append("Do not add domains up: some may lie inside others.")
     return [*dict.fromkeys(notes), *_unavailable(trace, {domain.name for domain in domains})]
 
 

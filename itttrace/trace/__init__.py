@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from itttrace.trace.facts import Facts
+from itttrace.trace.python_stacks import PythonStacks
 from itttrace.trace.samples import Profile
 from itttrace.trace.spans import Label, Mask, Spans, SpanSource, SpanTable, Thread
 
@@ -81,6 +82,7 @@ class Trace:
     metadata: Callable[[], Iterator[Metadata]] = lambda: iter(())
     facts: Facts = field(default_factory=Facts)
     profile: Profile = field(default_factory=Profile)
+    python_stacks: PythonStacks = field(default_factory=PythonStacks)
     # What the reader found missing or doubtful, as sentences for the user.
     notices: list[str] = field(default_factory=list)
     # Told how many spans the current pass has been through.

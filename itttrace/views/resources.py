@@ -38,9 +38,12 @@ def energy_sentence(analysis: Analysis) -> str | None:
     domains = list(frame["domain"].unique())
     outer = [domain for domain in domains if not INNER_DOMAIN.search(domain)]
     clauses = [
-        f"{domain} {_energy_figures(frame[frame['domain'] == domain])}"
+        f"{domain} used {_energy_figures(frame[frame['domain'] == domain])}"
         for domain in (outer or domains)[:DOMAINS_IN_SENTENCE]
     ]
+    unnamed = len(outer) - len(clauses)
+    if unnamed > 0:
+        clauses.append(f"{unnamed} more in --table energy")
     return f"Energy: {'; '.join(clauses)}."
 
 
