@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from itttrace.analysis import Analysis
-from itttrace.analysis.calls.measures import Latency, latency
+from itttrace.analysis.calls.measures import Latency, latency, steady
 from itttrace.errors import Unavailable
 from itttrace.tables.tokens import tokens
 
@@ -41,8 +41,8 @@ class TokenSpeed:
 def model_speed(analysis: Analysis, model: str) -> ModelSpeed:
     calls = analysis.calls[analysis.calls["model"] == model]
     first = latency(calls[calls["stage"] == "first_infer"])
-    steady = latency(calls[calls["stage"] == "infer"])
-    return ModelSpeed(model, first.p50_ns if first else None, steady)
+    first_ns = first.p50_ns if first else None
+    return ModelSpeed(model, first_ns, latency(steady(calls)))
 
 
 def token_speeds(analysis: Analysis) -> list[TokenSpeed]:

@@ -156,7 +156,7 @@ def _classified(trace: Trace, calls: pd.DataFrame, models: dict[str, Model]) -> 
     )
     calls["shape"] = call_shapes(trace.facts, calls)
     waited_ns = calls["run_start_ns"] - calls["submit_ns"]
-    calls["queue_ns"] = waited_ns.where((calls["mode"] == "async") & ~calls["out_of_step"])
+    calls["queue_ns"] = waited_ns.where(measures.is_queued(calls))
 
     shaped = calls.loc[measures.is_completed(calls) & (calls["shape"] != ""), ["model", "shape"]]
     calls["new_shape"] = calls.index.isin(shaped.drop_duplicates().index)

@@ -17,14 +17,14 @@ def timed_calls(calls: pd.DataFrame, executions: pd.DataFrame, call_of: Ints) ->
     """A synchronous inference lasts as long as its call. Any other is where and when it ran."""
     runs = _runs(executions, call_of)
     was_seen = calls.index.isin(runs.index)
-    is_queued = (calls["action"] == "submit") & ~calls["refused"]
+    was_submitted = (calls["action"] == "submit") & ~calls["refused"]
     is_native = calls["action"] == EXECUTION
 
     timed = calls[["key", "site", "pid", "error", *PLACE]].copy()
-    moved = calls.index[was_seen & (is_queued | is_native)]
+    moved = calls.index[was_seen & (was_submitted | is_native)]
     timed.loc[moved, PLACE] = runs.loc[moved, PLACE]
     # Where no event shows the run, the probe may have asked the request for its latency.
-    unseen = is_queued & ~was_seen
+    unseen = was_submitted & ~was_seen
     timed["end_ns"] = timed["end_ns"].mask(unseen, calls["start_ns"] + calls["latency_ns"])
 
     mode_codes = pd.Index(list(MODES)).get_indexer(pd.Index(calls["action"]))
