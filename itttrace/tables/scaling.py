@@ -24,11 +24,11 @@ COLUMNS = ["model", "network", "shape", "input_elements", *TIMES, *COUNTS, "gflo
 
 def scaling(analysis: Analysis) -> Table:
     """A row for each model and input shape. `network` is the same for each compilation of one."""
-    require_spans(analysis.trace, "inferences")
+    require_spans(analysis.trace, "scaling")
     frame = _times(analysis.calls)
     frame["network"] = [analysis.models[label].name for label in frame["model"]]
-    elements = [_elements(analysis.shapes.get(shape)) for shape in frame["shape"]]
-    frame["input_elements"] = pd.Series(elements, dtype="Int64")
+    sizes = [_elements(analysis.shapes.get(shape)) for shape in frame["shape"]]
+    frame["input_elements"] = pd.Series(sizes, dtype="Int64")
 
     known = analysis.workloads.of(frame["model"].unique())
     frame = _with_cost(frame, known.workloads)
@@ -50,8 +50,8 @@ def _times(calls: pd.DataFrame) -> pd.DataFrame:
     durations = calls["duration_ns"].astype(float).where(measures.is_completed(calls))
     every = durations.groupby(keys, sort=False)
     # The first call with each shape prepares kernels and buffers: it counts only if it is alone.
-    counts = (every.cumcount() > 0) | (every.transform("size") == 1)
-    warm = durations.where(counts).groupby(keys, sort=False)
+    is_warm = (every.cumcount() > 0) | (every.transform("size") == 1)
+    warm = durations.where(is_warm).groupby(keys, sort=False)
     times = {
         "count": every.size(),
         "first_ns": every.first(),
