@@ -17,7 +17,7 @@ from itttrace.comparing.gate import Decision, decide
 from itttrace.comparing.noise import RUN_NOISE
 from itttrace.comparing.sides import Sides
 from itttrace.errors import Error
-from itttrace.render.files import replacing
+from itttrace.render.files import replacing, spare
 from itttrace.render.text import documents, tables
 from itttrace.result import Result, StrPath
 from itttrace.views import comparison as views
@@ -62,6 +62,8 @@ class Comparison:
 
     def report(self, path: StrPath) -> None:
         """Write all of it as one HTML page."""
+        for result in (self._results.base, self._results.new):
+            spare(Path(path), result._trace.run.path)
         page = self._page()
         with replacing(Path(path)) as draft:
             draft.write_text(page, encoding="utf-8", errors="replace", newline="")

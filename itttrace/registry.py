@@ -5,11 +5,25 @@ from __future__ import annotations
 import importlib
 import inspect
 from collections.abc import Callable, Iterable
+from numbers import Integral, Real
 from typing import Any, Generic, TypeVar
 
 from itttrace.errors import Error
 
 T = TypeVar("T")
+
+TEXT = (str, "a string")
+TIME = (Real, "a number of nanoseconds")
+WHOLE_NUMBER = (Integral, "a whole number")
+OPTION_TYPES: dict[str, tuple[type, str]] = {
+    "by": TEXT,
+    "model": TEXT,
+    "name": TEXT,
+    "start_ns": TIME,
+    "end_ns": TIME,
+    "index": WHOLE_NUMBER,
+    "top": WHOLE_NUMBER,
+}
 
 
 class UnknownOption(Error):
@@ -34,9 +48,10 @@ class Registry(Generic[T]):
         """Call the function. Its parameters after the first are the options."""
         function = self._function(name)
         accepted = list(inspect.signature(function).parameters)[1:]
-        for option in options:
+        for option, value in options.items():
             if option not in accepted:
                 raise UnknownOption(f"the {self._noun} {name}", option, accepted)
+            _check_type(option, value)
         return function(subject, **options)
 
     def _function(self, name: str) -> Callable[..., T]:
@@ -45,3 +60,11 @@ class Registry(Generic[T]):
         module = importlib.import_module(f"{self._package}.{name}")
         function: Callable[..., T] = getattr(module, name)
         return function
+
+
+def _check_type(option: str, value: object) -> None:
+    if value is None or option not in OPTION_TYPES:
+        return
+    expected, description = OPTION_TYPES[option]
+    if not isinstance(value, expected):
+        raise Error(f"{option} is {description}, and cannot be {value!r}")
