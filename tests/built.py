@@ -2,11 +2,14 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from itttrace import vocabulary
 from itttrace.analysis import Analysis
 from itttrace.result import Result
 from itttrace.trace import OWN_RESULT, Metadata, Run, Trace
 from itttrace.trace.facts import Engine, EngineOrigin, Facts, Model, Outcome, Site
+from itttrace.trace.python_stacks import NO_CALLER, Origin, PythonFrame, PythonStacks, Stretches
 from itttrace.trace.spans import Label, SpanTable
 
 PID = MAIN = 1
@@ -16,6 +19,22 @@ CPU_EXECUTIONS = "ov::phases::cpu::inference"
 
 def engine_name(number):
     return f"SyncInferenceCPU::infer::Model{number}"
+
+
+def python_frame(text):
+    """ "nms:16" is the user's, in video.py, and "numpy.hstack:3" a library's.
+
+    "probe" and "import" stand for a frame of the probe and one of Python's importer.
+    """
+    if text == "probe":
+        return PythonFrame("traced", "tasks.py", 1, "itttrace.probe.tasks", Origin.PROBE)
+    if text == "import":
+        return PythonFrame("_find_and_load", "<frozen>", 1, "importlib", Origin.IMPORT)
+    name, line = text.split(":")
+    module, _, function = name.rpartition(".")
+    if module:
+        return PythonFrame(function, f"/lib/{module}.py", int(line), module, Origin.LIBRARY)
+    return PythonFrame(function, "/app/video.py", int(line), "__main__", Origin.USER)
 
 
 class Built:
@@ -28,6 +47,9 @@ class Built:
         self._labels = {}
         self._spans = []
         self._metadata = []
+        self.stack_rate_hz = 100
+        self._frames = {}
+        self._stretches = {}
 
     def model(self, name, engines=(), **facts):
         """`engines` are the numbers of the ModelN whose names the probe saw being made for it."""
@@ -69,6 +91,23 @@ class Built:
         self.execution(engine, start + 1, end - 1, MAIN)
         return self.task("infer", model, start, end, **facts)
 
+    def stack(self, text, start, end, tid=MAIN):
+        """A stretch of samples, root first: "<module>:9 nms:16". See `python_frame`."""
+        row = NO_CALLER
+        for word in text.split():
+            frame = python_frame(word)._replace(caller=row)
+            row = self._frames.setdefault(frame, len(self._frames))
+        self._stretches.setdefault((self.pid, tid), []).append((start, end, row))
+
+    def python_stacks(self):
+        if not self._stretches:
+            return PythonStacks()
+        threads = {}
+        for thread, stretches in self._stretches.items():
+            start, end, frame = np.array(sorted(stretches), np.int64).T
+            threads[thread] = Stretches(frame, start, end)
+        return PythonStacks(list(self._frames), threads, self.stack_rate_hz)
+
     def trace(self):
         threads = {(pid, tid): "" for pid, tid, *_ in self._spans}
         return Trace(
@@ -79,6 +118,7 @@ class Built:
             paused=self.paused,
             metadata=lambda: iter(self._metadata),
             facts=self.facts,
+            python_stacks=self.python_stacks(),
         )
 
     def analysis(self):

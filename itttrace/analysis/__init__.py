@@ -18,6 +18,7 @@ from itttrace.analysis.layers.workloads import Workloads
 from itttrace.analysis.notices import notices
 from itttrace.analysis.resources.domains import PowerDomain, power_domains
 from itttrace.analysis.resources.memory import Memory, memory
+from itttrace.analysis.samples.python import BlamedStacks
 from itttrace.trace import Trace
 from itttrace.trace.facts import Model, Shapes
 
@@ -103,6 +104,11 @@ class Analysis:
     @cached_property
     def workloads(self) -> Workloads:
         return Workloads(self.models, self.calls, self.shapes)
+
+    @cached_property
+    def stacks(self) -> BlamedStacks:
+        """Python's, for `samples.python.divide`."""
+        return BlamedStacks(self.trace.python_stacks)
 
     @cached_property
     def notices(self) -> list[str]:

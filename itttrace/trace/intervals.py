@@ -91,6 +91,24 @@ class Intervals:
         """How much of the time from 0 to `until` they cover."""
         return int((self.end.clip(0, until) - self.start.clip(0, until)).sum())
 
+    def overlap(self, start: Ints, end: Ints) -> Ints:
+        """How much of each of these spans they cover."""
+        return self._length_before(end) - self._length_before(start)
+
+    def without(self, others: Intervals) -> Intervals:
+        edges = np.unique(np.concatenate([self.start, self.end, others.start, others.end]))
+        start = edges[:-1]
+        end = edges[1:]
+        is_kept = (self.overlap(start, end) > 0) & (others.overlap(start, end) == 0)
+        return Intervals.covering(start[is_kept], end[is_kept])
+
+    def _length_before(self, times: Ints) -> Ints:
+        ended = np.searchsorted(self.end, times, "right")
+        ended_ns = np.append(0, np.cumsum(self.end - self.start))[ended]
+        next_start = np.append(self.start, NEVER)[ended]
+        length: Ints = ended_ns + np.maximum(times - next_start, 0)
+        return length
+
 
 def enclosing(inner: pd.DataFrame, outer: pd.DataFrame, by: Sequence[str] = ("pid", "tid")) -> Ints:
     """For each row of `inner`, the position of the row of `outer` in which it starts.
