@@ -8,9 +8,11 @@ import pandas as pd
 
 from itttrace.analysis.calls import measures
 from itttrace.analysis.calls.attribution import Attribution, attribute
+from itttrace.analysis.calls.loop import Loop, find_loop
 from itttrace.analysis.calls.shapes import known_shapes
 from itttrace.analysis.calls.stages import stage_spans
 from itttrace.analysis.layers.events import LayerEvents
+from itttrace.analysis.layers.networks import networks
 from itttrace.analysis.layers.placement import placement
 from itttrace.analysis.layers.supplied import with_supplied_graph
 from itttrace.analysis.layers.timings import timings, typed_keys
@@ -72,6 +74,15 @@ class Analysis:
         uncalled = self.models.keys() - set(called)
         others = [label for label in self.models if label in uncalled]
         return called + sorted(others, key=lambda label: -layer_ns.get(label, 0))
+
+    @cached_property
+    def networks(self) -> dict[str, str]:
+        """For each label, that of the first model of the same network."""
+        return networks(self.attribution.models)
+
+    @cached_property
+    def loop(self) -> Loop | None:
+        return find_loop(self.trace, self.attribution, self.networks)
 
     @cached_property
     def layer_events(self) -> LayerEvents:

@@ -49,7 +49,9 @@ class Model:
     inputs: dict[str, str] = field(
         default_factory=dict
     )  # name: shape as compiled, such as "[?,128]"
+    file: str = ""  # that it was read from, with no more folders than it takes to name it
     cache_hit: bool | None = None
+    cache_enabled: bool | None = None
     first_call_ns: int | None = None
     runtime: dict[str, RuntimeLayer] = field(default_factory=dict)  # by name, in execution order
     graph: Path | None = None  # the source graph: a snapshot without weights, or a model file

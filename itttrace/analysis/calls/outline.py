@@ -73,7 +73,7 @@ def _meaning(trace: Trace, label: Label) -> Meaning | None:
 def _meaningful_spans(trace: Trace) -> pd.DataFrame:
     meanings = [_meaning(trace, label) for label in trace.labels]
     wanted = np.array([meaning is not None for meaning in meanings], np.bool_)
-    spans = _as_frame(list(trace.spans(wanted)) if wanted.any() else [])
+    spans = spans_frame(list(trace.spans(wanted)) if wanted.any() else [])
 
     known = [meaning for meaning in meanings if meaning is not None]
     described = pd.DataFrame(known, columns=list(Meaning._fields), dtype="category")
@@ -83,7 +83,7 @@ def _meaningful_spans(trace: Trace) -> pd.DataFrame:
     return spans.sort_values("start_ns", kind="stable", ignore_index=True)
 
 
-def _as_frame(chunks: list[Spans]) -> pd.DataFrame:
+def spans_frame(chunks: list[Spans]) -> pd.DataFrame:
     lengths = [len(chunk) for chunk in chunks]
     none = np.empty(0, np.int64)
     columns = {
