@@ -7,6 +7,7 @@ MANIFEST = "run.json"
 EVENTS = "events"
 FACTS = "facts"
 SAMPLES = "samples.jsonl"
+STACKS = "stacks.jsonl"
 VTUNE = "vtune"
 
 # Among the facts: the probe could not annotate a Python that imported OpenVINO.
@@ -15,3 +16,13 @@ NO_ITTAPI_NOTICE = (
     "A Python of this run has no ittapi, so it gave OpenVINO's own events only: "
     "no shapes, graphs or model names. Run `pip install ittapi` in its environment."
 )
+
+
+class StacksFailure:
+    """Why Python's stacks were not sampled, as stacks.jsonl spells it."""
+
+    MISSING = "missing"  # py-spy is
+    REFUSED = "refused"  # the detail is Yama's ptrace_scope
+    CROWD = "crowd"  # the detail is how many processes are sampled at once
+    SIZE = "size"  # the file has reached --max-size
+    OTHER = "other"  # the detail is py-spy's message

@@ -21,6 +21,9 @@ BYTES = {
     for suffix, base in (("", 1000), ("b", 1000), ("ib", 1024))
 }
 SHORTEST_S = 1e-3  # of a duration or an interval
+# py-spy hands in its samples only when it takes its next, so a slow one would hold up the end.
+SLOWEST_HZ = 10
+FASTEST_HZ = 2000
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -45,6 +48,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--delay", type=_delay, metavar="SECONDS", help="start recording after this long")
     add("--duration", type=_duration, metavar="SECONDS", help="record for this long")
     add("--sample-interval", type=_interval, metavar="MS", help="of power and memory; 0 is off")
+    add(
+        "--stack-rate",
+        type=_rate,
+        metavar="HZ",
+        help="of Python's stacks; 0 is off (default: 15 to 250, as the run allows)",
+    )
     add("--idle-baseline", type=_duration, metavar="SECONDS", help="first measure the idle power")
     add("--collector", choices=("builtin", "vtune"), help="default: builtin")
     add("--vtune", metavar="PATH", help="the vtune executable, if it is not found")
@@ -146,6 +155,8 @@ def _check(options: Options) -> None:
         )
     if not options.under_vtune and (options.vtune or options.vtune_collect or options.vtune_knob):
         raise Error("the --vtune options need --collector vtune")
+    if options.under_vtune and options.stack_rate:
+        raise Error("--stack-rate needs the built-in collector; VTune takes its own samples")
     if options.sample_interval and options.sample_interval < SHORTEST_S:
         raise Error(
             "--sample-interval is in milliseconds, and must be at least 1, or 0 for no sampling"
@@ -168,6 +179,15 @@ def _duration(text: str) -> float:
 
 def _interval(text: str) -> float:
     return _amount(text, SECONDS, default_unit="ms", least=0, example="5s")
+
+
+def _rate(text: str) -> int:
+    found = re.fullmatch(r"([0-9]{1,9}) ?(hz)?", text.lower())
+    if found and (int(found[1]) == 0 or SLOWEST_HZ <= int(found[1]) <= FASTEST_HZ):
+        return int(found[1])
+    raise argparse.ArgumentTypeError(
+        f"{text!r} is not a whole number from {SLOWEST_HZ} to {FASTEST_HZ}, or 0 for no stacks"
+    )
 
 
 def _amount(

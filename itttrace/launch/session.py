@@ -20,6 +20,7 @@ from itttrace.launch.manifest import Manifest, machine
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from itttrace.monitor.sampler import Sampler
+    from itttrace.monitor.stacks import StackSampler
 
 # What an outer run may have set, and this one must not inherit.
 INHERITED = ("ITTTRACE_START_NS", "ITTTRACE_END_NS", "ITTTRACE_EVENTS", "INTEL_LIBITTNOTIFY64")
@@ -38,6 +39,7 @@ class Options:
     delay: float = 0.0
     duration: float | None = None
     sample_interval: float | None = None  # 0 is off
+    stack_rate: int | None = None  # in Hz; 0 is off
     idle_baseline: float | None = None
     vtune: str | None = None
     vtune_collect: str | None = None
@@ -46,6 +48,10 @@ class Options:
     @property
     def under_vtune(self) -> bool:
         return self.collector == "vtune"
+
+    @property
+    def samples_stacks(self) -> bool:
+        return self.stack_rate != 0 and not self.under_vtune
 
     @property
     def start_ns(self) -> int:
@@ -102,6 +108,7 @@ class _Directory:
         self.events = os.path.join(self.root, layout.EVENTS)
         self.facts = os.path.join(self.root, layout.FACTS)
         self.samples = os.path.join(self.root, layout.SAMPLES)
+        self.stacks = os.path.join(self.root, layout.STACKS)
         self.vtune = os.path.join(self.root, layout.VTUNE)
         self._existed = os.path.lexists(given)
 
@@ -172,6 +179,7 @@ def _attend(
 ) -> int:
     """Stay with the program to its end. A full disk costs us facts, and the program nothing."""
     sampler = _start_sampler(child.pid, directory.samples, origin_ns, options.sample_interval)
+    stack_sampler = _start_stack_sampler(child.pid, directory.stacks, origin_ns, options)
     # On a thread, or a short program would seem to last until this is done.
     describing = threading.Thread(target=_describe_machine, args=(manifest, child.pid))
     try:
@@ -180,6 +188,8 @@ def _attend(
         describing.run()
     status = child.wait()
     duration_ns = time.monotonic_ns() - origin_ns
+    if stack_sampler:
+        stack_sampler.stop()
     if sampler:
         sampler.stop()
     if describing.is_alive():
@@ -188,6 +198,8 @@ def _attend(
         manifest.write(duration_ns=duration_ns, exit_status=status)
         if not options.under_vtune:
             manifest.write(span_cost_ns=collector.span_cost_ns(directory.root))
+    if stack_sampler:
+        stack_sampler.join()
     child.release_signals()
     return status
 
@@ -206,6 +218,20 @@ def _start_sampler(pid: int, path: str, origin_ns: int, interval_s: float | None
     from itttrace.monitor.sampler import DEFAULT_INTERVAL_S, Sampler
 
     sampler = Sampler(path, origin_ns, interval_s or DEFAULT_INTERVAL_S)
+    sampler.start(pid)
+    return sampler
+
+
+def _start_stack_sampler(
+    pid: int, path: str, origin_ns: int, options: Options
+) -> StackSampler | None:
+    if not options.samples_stacks:
+        return None
+    from itttrace.monitor.stacks import StackSampler
+
+    start_ns = origin_ns + options.start_ns
+    end_ns = options.end_ns and origin_ns + options.end_ns
+    sampler = StackSampler(path, options.stack_rate, start_ns, end_ns, options.max_size)
     sampler.start(pid)
     return sampler
 

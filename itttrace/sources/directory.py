@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from itttrace import layout, units
-from itttrace.sources import events, facts, manifest, samples
+from itttrace.sources import events, facts, manifest, python_stacks, samples
 from itttrace.sources.manifest import Manifest
 from itttrace.trace import Run, Trace
 
@@ -28,6 +28,7 @@ def read(path: Path) -> Trace:
     if launch.window_start_ns or launch.window_end_ns:
         _pause_outside_window(trace, launch.window_start_ns, launch.window_end_ns)
     trace.paused.sort()
+    python_stacks.attach(trace, path / layout.STACKS, launch.origin_ns)
     return trace
 
 

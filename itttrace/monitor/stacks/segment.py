@@ -1,0 +1,65 @@
+"""A stretch of one process's life, and the py-spy that samples it."""
+
+from __future__ import annotations
+
+import time
+
+from itttrace.monitor.stacks import images
+from itttrace.monitor.stacks.chrometrace import SampledThread, Samples
+from itttrace.monitor.stacks.spy import Spy
+
+# py-spy writes only at its end. These bound its memory, and what is lost with the launcher.
+LONGEST_NS = 30 * 10**9
+MOST_BYTES = 100 * 10**6
+MAIN_THREAD = "MainThread"
+
+
+class Segment:
+    def __init__(self, number: int, pid: int, image: bytes, spy: Spy) -> None:
+        self.number = number
+        self.pid = pid
+        self.image = image
+        self.spy = spy
+        self.is_stopping = False
+        self._look_ns = spy.started_ns
+        self._alive: set[int] = set()
+        self._last_seen_ns: dict[int, int] = {}  # of the threads that have ended
+
+    def note_threads(self, is_running: bool) -> None:
+        """py-spy does not say when a thread ends, nor notice an exec."""
+        if not is_running and images.image(self.pid) is None:
+            return  # it does notice the end of the process, and sooner than we do
+        alive = set(images.thread_ids(self.pid) if is_running else ())
+        for tid in self._alive - alive:
+            self._last_seen_ns[tid] = self._look_ns
+        self._alive = alive
+        self._look_ns = time.monotonic_ns()
+
+    def is_full(self, now_ns: int) -> bool:
+        if not self.spy.has_begun():  # it is reading the interpreter's symbols
+            return False
+        return now_ns - self.spy.started_ns > LONGEST_NS or self.spy.resident_bytes() > MOST_BYTES
+
+    def stop(self) -> None:
+        if not self.is_stopping:
+            self.is_stopping = True
+            self.spy.stop()
+
+    def samples(self, output: bytes) -> Samples:
+        samples = Samples(output)
+        origin_ns = self.spy.origin_ns()
+        for thread in samples.threads:
+            if thread.name == MAIN_THREAD:  # after a fork, some Pythons keep the parent's id
+                thread.tid = self.pid
+            last_seen_ns = self._end_of(thread)
+            if last_seen_ns is not None:
+                thread.end_by((last_seen_ns - origin_ns) // 1000, 10**6 // self.spy.rate_hz)
+        return samples
+
+    def _end_of(self, thread: SampledThread) -> int | None:
+        """When it was last seen, or 0 if never. None if it has outlived the segment."""
+        if thread.tid is None:  # it may be any of those that have ended
+            return min(self._last_seen_ns.values(), default=None)
+        if thread.tid in self._alive:
+            return None
+        return self._last_seen_ns.get(thread.tid, 0)
