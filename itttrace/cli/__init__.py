@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
-import argparse
 import sys
 
-from itttrace import Error, __version__
-from itttrace.cli import streams
+INTERRUPTED = 130  # a shell's status for Ctrl-C
+
+try:
+    import argparse
+
+    from itttrace import Error, __version__
+    from itttrace.cli import streams
+except KeyboardInterrupt:  # these imports are much of the time before `main` can catch it
+    sys.exit(INTERRUPTED)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,7 +58,7 @@ def main(argv: list[str] | None = None) -> int:
         streams.warn([str(error)])
         return 2
     except KeyboardInterrupt:
-        return 130
+        return INTERRUPTED
 
 
 def dispatch(argv: list[str]) -> int:

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from importlib.machinery import PathFinder
 
 RELAYED = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGALRM")
 TAIL_BYTES = 1 << 16  # of stderr
@@ -24,6 +25,7 @@ class Child:
         self._handlers = {number: signal.getsignal(number) for number in numbers}
 
         self._catch(ignored=False)
+        env = {**env, **_broken_sitecustomize()}
         stderr = subprocess.PIPE if keep_stderr else None
         self._process = subprocess.Popen(command, env=env, close_fds=False, stderr=stderr)
         self.pid = self._process.pid
@@ -91,6 +93,16 @@ class Child:
             return status == -number and os.getpgid(self.pid) == os.getpgrp()
         except (subprocess.TimeoutExpired, ProcessLookupError):
             return False
+
+
+def _broken_sitecustomize() -> dict[str, str]:
+    """If the user's own failed when we started, tell the probe, lest the error be shown twice."""
+    if "sitecustomize" in sys.modules or sys.flags.no_site:
+        return {}
+    spec = PathFinder.find_spec("sitecustomize")
+    if spec is None:
+        return {}
+    return {"ITTTRACE_BROKEN_SITE": f"{os.getpid()}:{spec.origin}"}
 
 
 def end_as(status: int) -> int:

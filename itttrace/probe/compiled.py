@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+import _thread
 import os
-import re
-import sys
-import threading
 import time
-from contextlib import suppress
-from typing import Any
+from sys import is_finalizing
+from typing import Any, Protocol
 
-from . import journal
+from . import journal, native
 from .errors import pass_on
 
-TAG = "_itttrace"  # the attribute under which OpenVINO's objects carry our state
+# Whether ITT events name each model and layer. In 2026.0 all carry the name of the first to run.
+EVENTS_SUFFICE = native.RELEASE >= (2026, 1)
+FEW_USERS = 16
 SETTINGS = (
     "PERFORMANCE_HINT",
     "PERFORMANCE_HINT_NUM_REQUESTS",
@@ -37,13 +37,14 @@ SETTINGS = (
 naming: list[tuple[int, int, int, Compiled]] = []
 
 
-def events_suffice() -> bool:
-    """Whether ITT events name each model and layer.
+class User(Protocol):
+    """A request or a queue of the model."""
 
-    In 2026.0 all of them carry the name of the first to run.
-    """
-    release = re.findall(r"\d+", sys.modules["openvino"].__version__)[:2]
-    return tuple(map(int, release)) >= (2026, 1)
+    calling: bool
+    started: dict[int, tuple[str, int]]
+    owner: Any  # a weak reference
+
+    def is_running(self) -> bool: ...
 
 
 class Compiled:
@@ -51,7 +52,7 @@ class Compiled:
         self.key = key
         self.name = name
         self.device = device
-        ports = model.inputs
+        ports = native.CompiledModel.inputs(model)
         self.inputs = [_input_name(port) for port in ports]
         self.positions = {name: at for at, port in enumerate(ports) for name in port.get_names()}
         self.shapes = [port.get_partial_shape() for port in ports]
@@ -60,16 +61,28 @@ class Compiled:
         self.devices = _devices(model)
         # AUTO starts on the CPU, in brackets, while the real device compiles.
         on_cpu = all(device.startswith("CPU") for device in self.devices)
-        self.has_events = events_suffice() and on_cpu
+        self.has_events = EVENTS_SUFFICE and on_cpu
         self.tasks: dict[Any, Any] = {}  # by action and input shapes
         self.steady: Any = None  # the task of a call that needs nothing done around it
         self.types: dict[str, str] | None = None  # by layer, for on_layer
         self.calls = 0
         self.next_look = 1  # the number of calls at which to look at the model again
         self.requests = 0
+        self.users: dict[int, User] = {}
+        self.crowd = FEW_USERS  # so many users that those who have gone are worth dropping
+        self.has_run = False
+        self.graph_due = ""  # the moment whose runtime graph is yet to be saved
+
+    def enlist(self, user: User) -> None:
+        self.users[id(user)] = user
+        if len(self.users) > self.crowd:
+            for key, known in list(self.users.items()):
+                if known.owner() is None:
+                    self.users.pop(key, None)
+            self.crowd = FEW_USERS + 2 * len(self.users)
 
     def claim_names(self, start_ns: int) -> None:
-        window = threading.get_native_id(), start_ns, time.monotonic_ns()
+        window = _thread.get_native_id(), start_ns, time.monotonic_ns()
         naming.append((*window, self))
         journal.write("naming", model=self.key, window=window)
 
@@ -86,29 +99,55 @@ class Compiled:
             cache_hit=None if cache_hit is None else bool(cache_hit),
         )
         # Otherwise `revisit` saves it, once it has its kernels.
-        if not self.dynamic or _python_operations():
+        if not self.dynamic or native.has_python_operations():
             self.save_runtime(model, "compiled")
 
-    def revisit(self, model: Any) -> None:
+    def revisit(self, request: Any) -> None:
         """A dynamic model picks its kernels in its first inference, and AUTO may change device."""
-        # Asking for the graph waits for any running inference with the GIL held, which a Python
-        # operation would need.
-        if _python_operations():
+        # A Python operation needs the GIL, so there a wait for the graph would never end.
+        if native.has_python_operations():
             return
-        devices = _devices(model) if self.device.startswith("AUTO") else self.devices
-        if devices != self.devices:
-            self.devices = devices
-            journal.write("model", key=self.key, execution_devices=devices)
-            self.save_runtime(model, "moved")
-        elif self.dynamic and self.next_look == 1:
-            self.save_runtime(model, "ran")
+        if self.dynamic and not self.has_run:
+            self.graph_due = "ran"
+        self.has_run = True
+        if self.device.startswith("AUTO"):
+            devices = _devices(native.Request.get_compiled_model(request))
+            if devices != self.devices:
+                self.devices = devices
+                journal.write("model", key=self.key, execution_devices=devices)
+                self.graph_due = "moved"
+        self.save_due_graph(request)
 
-    def save_runtime(self, model: Any, moment: str) -> None:
-        stem = os.path.join(journal.FOLDER, f"{self.key}.{moment}")
-        with suppress(RuntimeError):  # an NPU has no runtime graph
-            sys.modules["openvino"].serialize(model.get_runtime_model(), f"{stem}.xml")
-            journal.write("model", key=self.key, runtime=f"{self.key}.{moment}.xml")
-            os.remove(f"{stem}.bin")  # empty: a runtime graph has no weights
+    def save_due_graph(self, request: Any) -> None:
+        moment = self.graph_due
+        if moment and self.save_runtime(native.Request.get_compiled_model(request), moment):
+            self.graph_due = ""
+
+    def save_runtime(self, model: Any, moment: str) -> bool:
+        """False if that must be left for later."""
+        if is_finalizing():  # `serialize` can import nothing any more
+            return True
+        name = f"{self.key}.{moment}"
+        try:
+            graph = self.runtime_graph(model)
+            if graph is None:
+                return False
+            native.serialize(graph, journal.path(f"{name}.xml"))
+            journal.write("model", key=self.key, runtime=f"{name}.xml")
+            os.remove(journal.path(f"{name}.bin"))  # empty: a runtime graph has no weights
+        except (RuntimeError, FileNotFoundError) as error:  # an NPU has no runtime graph
+            pass_on(error)
+        return True
+
+    def runtime_graph(self, model: Any) -> Any:
+        """None while any request runs: OpenVINO would wait for that, with the GIL held."""
+        calls = self.calls
+        if any(user.is_running() for user in list(self.users.values())):
+            return None
+        # Python switches threads at calls and loops, so none can begin between these two lines.
+        if self.calls != calls:
+            return None
+        return native.CompiledModel.get_runtime_model(model)
 
 
 def _input_name(port: Any) -> str:
@@ -116,16 +155,9 @@ def _input_name(port: Any) -> str:
     return name or port.get_node().get_friendly_name()
 
 
-def _python_operations() -> bool:
-    base = getattr(sys.modules["openvino"], "Op", None)
-    if base is None:
-        return False
-    return any(not kind.__module__.startswith("openvino.") for kind in base.__subclasses__())
-
-
 def _property(model: Any, name: str) -> Any:
     try:
-        return model.get_property(name)
+        return native.CompiledModel.get_property(model, name)
     except Exception as error:  # devices differ in what they answer, and in how they refuse
         pass_on(error)
         return None

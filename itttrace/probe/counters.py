@@ -7,23 +7,25 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from . import hook, watch
-from .compiled import Compiled, events_suffice
+from . import hook, native, watch
+from .compiled import EVENTS_SUFFICE, Compiled
+from .errors import pass_on
 
 SETTING = "PERF_COUNT"
 ASKED = os.environ.get("ITTTRACE_PERF_COUNTERS") == "1"
+HETERO_PREFIX = re.compile(r"^subgraph\d+: ")
 
 
-def wanted(core: Any, device: str, config: Any) -> bool:
+def wanted(core: Any, device: str, config: dict[str, Any]) -> bool:
     """Whether to turn the counters on.
 
     On a GPU or NPU that changes the compiled model, so the user must ask.
     """
-    if not watch.LAYERS or SETTING in (key() if callable(key) else key for key in config):
+    if not watch.LAYERS or SETTING in config:
         return False
     if ASKED:
         return True
-    if events_suffice() and (watch.AVAILABLE or not hook.layer_callbacks):
+    if EVENTS_SUFFICE and (watch.AVAILABLE or not hook.layer_callbacks):
         return False
     return all(name.startswith("CPU") for name in _candidates(core, device))
 
@@ -34,7 +36,7 @@ def _candidates(core: Any, device: str) -> list[str]:
     if listed:
         return listed.split(",")
     if mode in ("AUTO", "HETERO"):
-        return list(core.available_devices)
+        return list(native.Core.available_devices(core))
     return [mode]
 
 
@@ -50,12 +52,13 @@ def read(requests: Iterable[Any]) -> list[tuple[str, str, str, int]]:
     times: dict[tuple[str, str, str], list[float]] = {}
     for request in requests:
         try:
-            layers = request.profiling_info
-        except RuntimeError:  # busy, or never ran
+            layers = native.Request.profiling_info(request)
+        except RuntimeError as error:  # busy, or never ran
+            pass_on(error)
             continue
         for layer in layers:
             if layer.status.name == "EXECUTED":
-                name = re.sub(r"^subgraph\d+: ", "", layer.node_name)
+                name = HETERO_PREFIX.sub("", layer.node_name)
                 key = name, layer.node_type, layer.exec_type
                 # real_time is the kernel's; on a GPU, cpu_time is the enqueue.
                 times.setdefault(key, []).append(layer.real_time.total_seconds())

@@ -2,33 +2,33 @@
 
 from __future__ import annotations
 
-import os
-from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
-from . import journal
-from .tasks import Arguments, Keywords, Task, followed, traced
+from . import files, journal, passive
+from .tasks import Arguments, Keywords, Task, followed, replace, traced
 
-_names: dict[int, str] = {}  # by the id of a pipeline, which takes no attributes
+_names: dict[int, str] = {}  # by the id of a pipeline
 
 
 def annotate(module: ModuleType) -> None:
-    if optimum := getattr(module, "OVModelForCausalLM", None):
-        optimum.generate = traced(optimum.generate, _generate)
-    if pipeline := getattr(module, "LLMPipeline", None):
-        pipeline.__init__ = followed(pipeline.__init__, _pipeline_made)
-        pipeline.generate = traced(pipeline.generate, _generate)
-        pipeline.__call__ = traced(pipeline.__call__, _generate)
+    if optimum := vars(module).get("OVModelForCausalLM"):
+        replace(optimum, "generate", traced, _generate)
+    if pipeline := vars(module).get("LLMPipeline"):
+        replace(pipeline, "__init__", followed, _pipeline_made)
+        replace(pipeline, "generate", traced, _generate)
+        replace(pipeline, "__call__", traced, _generate)
 
 
 class Generate(Task):
     def done(self, arguments: Arguments, result: Any) -> None:
         # A long prompt may be fed in several inferences; only GenAI knows after which the first
         # token came.
-        with suppress(AttributeError, IndexError):
-            steps = len(result.perf_metrics.raw_metrics.m_new_token_times)
-            journal.write("site", site=self.site, token_steps=steps)
+        if passive.definer(result, "perf_metrics") != "openvino_genai":
+            return
+        raw_metrics = result.perf_metrics.raw_metrics
+        if hasattr(raw_metrics, "m_new_token_times"):
+            journal.write("site", site=self.site, token_steps=len(raw_metrics.m_new_token_times))
 
 
 def _generate(arguments: Arguments, keywords: Keywords) -> Task | None:
@@ -38,8 +38,8 @@ def _generate(arguments: Arguments, keywords: Keywords) -> Task | None:
 
 
 def _pipeline_made(arguments: Arguments, _: None, start_ns: int) -> None:
-    source = arguments[1]
+    source = passive.path(arguments[1])
     name = "language model"
-    if isinstance(source, (str, os.PathLike)) and os.path.exists(source):
-        name = os.path.basename(os.path.abspath(source))
+    if source and files.is_stored(source):
+        name = files.parts(source)[-1]
     _names[id(arguments[0])] = name

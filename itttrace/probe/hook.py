@@ -6,6 +6,7 @@ Every traced interpreter loads this: keep it light.
 import os
 import sys
 import time
+from sys import _getframe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,76 +38,112 @@ class Finder:
         if timing_imports:
             _note_import()
         # Other hooks may ask every finder in turn, as we do.
-        if name not in ANNOTATED or name in self.searching:
+        if name not in ANNOTATED or name in self.searching or name in sys.modules:
             return None
-        from importlib.util import find_spec
-
-        self.searching.add(name)
         try:
-            spec = None if name in sys.modules else find_spec(name)
+            self.searching.add(name)
+            spec = self._ask_the_others(name, path)
         finally:
             self.searching.discard(name)
-        if spec and hasattr(spec.loader, "get_filename"):
-            _annotate_after(spec.loader, name)
+        loader: Any = spec and spec.loader
+        if hasattr(loader, "get_filename") and hasattr(loader, "__dict__"):
+            vars(loader)["exec_module"] = Execution(loader, name)
         return spec
+
+    def _ask_the_others(self, name: str, path: "Sequence[str] | None") -> "ModuleSpec | None":
+        """Those that Python would ask next."""
+        reached = False
+        for finder in sys.meta_path:
+            if reached and hasattr(finder, "find_spec"):
+                spec = finder.find_spec(name, path, None)
+                if spec is not None:
+                    return spec
+            reached = reached or finder is self
+        return None
+
+
+class Execution:
+    """Stands in for a loader's `exec_module` until that has run the library."""
+
+    def __init__(self, loader: "Any", name: str) -> None:
+        self.loader = loader
+        self.name = name
+        self.execute = loader.exec_module
+
+    def __call__(self, module: "ModuleType") -> None:
+        is_library = module.__name__ == self.name  # a zip file has one loader for all its modules
+        try:
+            self.execute(module)
+            if is_library:
+                self._step_aside()
+                _annotate(module, ANNOTATED[self.name])
+        except BaseException as error:
+            from .errors import hide_frames
+
+            hide_frames(error)
+            raise
+
+    def __reduce__(self) -> "tuple[Any, ...]":
+        """A spec that was found, but never run, can be pickled too."""
+        return getattr, (self.loader, "exec_module")
+
+    def _step_aside(self) -> None:
+        attributes = vars(self.loader)
+        if attributes.get("exec_module") is self:
+            del attributes["exec_module"]
+            if self.loader.exec_module != self.execute:  # another hook had been there before us
+                attributes["exec_module"] = self.execute
 
 
 def install() -> None:
-    if os.environ.get("ITTTRACE_FACTS"):
-        sys.meta_path.insert(0, Finder())
+    sys.meta_path.insert(0, Finder())
+    # All that the program can reach of the probe: `itttrace.on_layer` looks for it.
+    door = type(sys)(__name__)
+    vars(door)["layer_callbacks"] = layer_callbacks
+    sys.modules[__name__] = door
 
 
 def _note_import() -> None:
     global imports_end_ns
-    frame = sys._getframe()
+    frame = _getframe()
     while frame.f_back and frame.f_globals.get("__name__") != "__main__":
         frame = frame.f_back
     if frame.f_code.co_code[frame.f_lasti] in _IMPORT_OPCODES:
         imports_end_ns = time.monotonic_ns()
 
 
-def _opcodes(statement: str) -> set[int]:
-    return set(compile(statement, "", "exec").co_code[::2])
+def _with_import() -> None:
+    import sys  # noqa: F401
 
 
-# `opcode` is slow to import; `import x` compiles to two loads, the import, a store and a return.
-_IMPORT_OPCODES = _opcodes("import x") - _opcodes("x = 0")
+def _without_import() -> None:
+    sys = 0  # noqa: F841
 
 
-def _annotate_after(loader: "Any", name: str) -> None:
-    load = loader.exec_module
-
-    def exec_module(module: "ModuleType") -> None:
-        try:
-            load(module)
-        except BaseException as error:
-            from .errors import hide_frames
-
-            hide_frames(error)
-            raise
-        if module.__name__ == name:  # a zip file has one loader for all its modules
-            _annotate(module)
-
-    loader.exec_module = exec_module
+# `opcode` is slow to import, and so is the first `compile`.
+_IMPORT_OPCODES = {*_with_import.__code__.co_code[::2]} - {*_without_import.__code__.co_code[::2]}
 
 
-def _annotate(module: "ModuleType") -> None:
+def _annotate(module: "ModuleType", annotator: str) -> None:
     global imports_end_ns
+    from .errors import pass_on
+
     try:
-        try:
-            import ittapi.native  # noqa: F401
-        except ImportError:
-            path = os.path.join(os.environ["ITTTRACE_FACTS"], NO_ITTAPI)
-            with open(path, "w", encoding="utf-8") as note:
-                note.write(sys.executable)
-            return
-        from .tasks import guarded
+        if _has_ittapi():
+            from .tasks import guarded
 
-        ours = __import__(f"{__package__}.{ANNOTATED[module.__name__]}", fromlist=["annotate"])
-        guarded(ours.annotate, module)
-        if timing_imports:
-            imports_end_ns = time.monotonic_ns()
+            guarded(lambda: __import__(annotator, level=1).annotate(module))
+            if timing_imports:
+                imports_end_ns = time.monotonic_ns()
     except Exception as error:  # the facts cannot be written, so there is nowhere to say so
-        from .errors import pass_on
-
         pass_on(error)
+
+
+def _has_ittapi() -> bool:
+    try:
+        import ittapi.native  # noqa: F401
+    except ImportError:
+        with open(os.environ["ITTTRACE_FACTS"] + os.sep + NO_ITTAPI, "wb") as note:
+            note.write(sys.executable.encode(errors="backslashreplace"))
+        return False
+    return True

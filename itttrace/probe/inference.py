@@ -5,70 +5,97 @@
 
 from __future__ import annotations
 
-import copy
 import time
+from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from . import hook, journal, shapes, watch
-from .compiled import TAG, Compiled
-from .errors import pass_on
-from .requests import Requests
-from .tasks import Arguments, Keywords, Task, attach, followed, guarded, own, traced
+from . import hook, journal, native, passive, shapes, tags, watch
+from .compiled import Compiled
+from .errors import from_signal
+from .requests import Requests, attend, finish_when_deleted
+from .tasks import (
+    Arguments,
+    Bare,
+    Function,
+    Keywords,
+    Task,
+    attach,
+    followed,
+    guarded,
+    own,
+    replace,
+    traced,
+)
+
+_tag = tags.by_id.get
 
 
 def annotate(openvino: ModuleType) -> None:
-    model, request, queue = openvino.CompiledModel, openvino.InferRequest, openvino.AsyncInferQueue
-    model.__init__ = followed(model.__init__, _model_wrapped)
-    model.create_infer_request = followed(model.create_infer_request, _request_made)
-    request.get_compiled_model = followed(request.get_compiled_model, _model_handed_out)
-    request.infer = traced(request.infer, _infer)
-    request.start_async = traced(request.start_async, _start)
-    request.wait = traced(request.wait, _wait)
-    request.wait_for = traced(request.wait_for, _wait)
-    request.set_callback = traced(request.set_callback, _set_callback)
-    queue.__init__ = followed(queue.__init__, _queue_made)
-    queue.__getitem__ = followed(queue.__getitem__, _request_handed_out)
-    queue.__iter__ = _tagging(queue.__iter__)
-    queue.start_async = traced(queue.start_async, _enqueue)
-    queue.get_idle_request_id = traced(queue.get_idle_request_id, _wait_for_slot)
-    queue.wait_all = traced(queue.wait_all, _wait)
-    queue.set_callback = traced(queue.set_callback, _set_callback)
+    model = openvino.CompiledModel
+    replace(model, "__init__", followed, _model_wrapped)
+    replace(model, "create_infer_request", followed, _request_made)
+
+    request = openvino.InferRequest
+    replace(request, "get_compiled_model", followed, _model_handed_out)
+    replace(request, "infer", traced, _infer)
+    replace(request, "start_async", traced, _start)
+    replace(request, "wait", traced, _wait)
+    replace(request, "wait_for", traced, _wait)
+    replace(request, "set_callback", traced, _set_callback)
+
+    queue = openvino.AsyncInferQueue
+    replace(queue, "__init__", followed, _queue_made)
+    replace(queue, "__getitem__", followed, _request_handed_out)
+    replace(queue, "__iter__", _tagging, _request_handed_out)
+    replace(queue, "start_async", traced, _enqueue)
+    replace(queue, "get_idle_request_id", _refusing, _wait_for_slot)
+    replace(queue, "wait_all", traced, _wait)
+    replace(queue, "set_callback", traced, _set_callback)
 
 
-class Infer(Task):
+class Call(Task):
+    def failed(self, arguments: Arguments, error: Exception) -> None:
+        tags.by_id[id(arguments[0])].calling = False
+        super().failed(arguments, error)
+
+
+class Infer(Call):
     def done(self, arguments: Arguments, result: Any) -> None:
         request = arguments[0]
-        requests = request.__dict__[TAG]
+        requests = tags.by_id[id(request)]
+        requests.calling = False
         requests.over(request)
-        if requests.model.calls >= requests.model.next_look:
-            requests.look(request)
+        model = requests.model
+        if model.calls >= model.next_look or model.graph_due:
+            requests.look_if_due(request)
 
 
-class Start(Task):
+class Start(Call):
     def done(self, arguments: Arguments, result: Any) -> None:
-        arguments[0].__dict__[TAG].note_start(self.site)
+        tags.by_id[id(arguments[0])].note_start(self.site)
 
 
 class Wait(Task):
     """`wait`, `wait_for` and `wait_all`. If they raise, it is the inference that has failed."""
 
     def failed(self, arguments: Arguments, error: Exception) -> None:
-        if isinstance(error, RuntimeError):
+        if passive.is_a(error, RuntimeError) and not from_signal(error):
             self.done(arguments, None, doubtful=True)
 
     def done(self, arguments: Arguments, result: Any, doubtful: bool = False) -> None:
         if result is not False:  # `wait_for` timed out
-            requests = arguments[0].__dict__[TAG]
+            requests = tags.by_id[id(arguments[0])]
             requests.settle(arguments[0], list(requests.started), doubtful)
 
 
 class WaitForSlot(Wait):
     def done(self, arguments: Arguments, result: Any, doubtful: bool = False) -> None:
         if not doubtful:
-            requests = arguments[0].__dict__[TAG]
+            requests = tags.by_id[id(arguments[0])]
             requests.slot = result
-            requests.settle(arguments[0], [result] if result in requests.started else [])
+            if result in requests.started:
+                requests.settle(arguments[0], [result])
 
 
 def _task(
@@ -86,35 +113,41 @@ def _task(
 
 
 def _call(
-    kind: type[Task], action: str, arguments: Arguments, keywords: Keywords, request: Any = None
+    kind: type[Task], action: str, requests: Requests, arguments: Arguments, keywords: Keywords
 ) -> Task | None:
-    requests = arguments[0].__dict__.get(TAG)
-    if requests is None:
-        return None
+    owner = arguments[0]
     model = requests.model
     sizes = None
-    if request is None and requests.started:
-        requests.settle(arguments[0], [0])
+    if requests.started and not requests.is_queue:
+        requests.settle(owner, [0])
     if model.dynamic:
         inputs = arguments[1] if len(arguments) > 1 else keywords.get("inputs")
-        sizes = shapes.of_call(model, request or arguments[0], inputs)
+        sizes = shapes.of_call(model, requests.request(owner, requests.slot), inputs)
+    if not model.has_events or (model.graph_due and requests.is_queue):
+        finish_when_deleted(requests)
     if hook.layer_callbacks and watch.AVAILABLE:
         watch.start()
-    model.calls += 1
     task = _task(model, kind, action, sizes, requests.callback and kind is Start)
+    model.calls += 1
     if model.calls == 1:
-        with own():
-            # The program may never wait, and give us no other chance.
-            if model.dynamic and kind is Start:
-                model.save_runtime((request or arguments[0]).get_compiled_model(), "compiled")
-            journal.write("model", key=model.key, first_call_ns=time.monotonic_ns())
-            journal.write("memory", readings=[journal.memory()])
+        own(_before_first_call, model, requests.request(owner, 0), kind)
+    requests.calling = task is not None
     return task
+
+
+def _before_first_call(model: Compiled, request: Any, kind: type[Task]) -> None:
+    # The program may never leave the model idle again, and give us no other chance.
+    if model.dynamic and kind is Start:
+        model.save_runtime(native.Request.get_compiled_model(request), "compiled")
+    if hook.layer_callbacks and watch.AVAILABLE and model.has_events:
+        watch.learn_types(model, request)
+    journal.write("model", key=model.key, first_call_ns=time.monotonic_ns())
+    journal.write("memory", readings=[journal.memory()])
 
 
 def _infer(arguments: Arguments, keywords: Keywords) -> Task | None:
     """Nearly every call of a static model needs only its task, and is spared all else."""
-    requests = arguments[0].__dict__.get(TAG)
+    requests = _tag(id(arguments[0]))
     if requests is None:
         return None
     model = requests.model
@@ -126,46 +159,69 @@ def _infer(arguments: Arguments, keywords: Keywords) -> Task | None:
     ):
         model.calls += 1
         return model.steady  # type: ignore[no-any-return]
-    task = _call(Infer, "infer", arguments, keywords)
+    task = _call(Infer, "infer", requests, arguments, keywords)
     if task and model.has_events and not model.dynamic:
-        model.steady = copy.copy(task)
-        model.steady.followed = False
+        model.steady = Bare(task)
     return task
 
 
 def _start(arguments: Arguments, keywords: Keywords) -> Task | None:
-    return _call(Start, "submit", arguments, keywords)
+    requests = _tag(id(arguments[0]))
+    return _call(Start, "submit", requests, arguments, keywords) if requests else None
 
 
 def _enqueue(arguments: Arguments, keywords: Keywords) -> Task | None:
-    """`start_async` blocks while the queue is full.
+    """`start_async` begins by waiting for an idle request.
 
-    Waiting first keeps that out of the inference's queue time.
+    Doing that first keeps it out of the inference's queue time.
     """
     queue = arguments[0]
-    if TAG not in queue.__dict__:
+    requests = _tag(id(queue))
+    if requests is None:
         return None
     try:
-        slot = queue.get_idle_request_id()
-    except Exception as error:  # an earlier callback's, which `start_async` will raise as well
-        pass_on(error)
+        _await_slot(queue)
+    except Exception as error:
+        if from_signal(error):
+            raise
+        requests.refusal = error
         return None
-    request = queue[slot] if queue.__dict__[TAG].model.dynamic else queue
-    return _call(Start, "submit", arguments, keywords, request)
+    return _call(Start, "submit", requests, arguments, keywords)
+
+
+def _refusing(get_idle_request_id: Function, enter: Function) -> Function:
+    """A queue can raise a callback's exception only once.
+
+    So if `_enqueue` has met one, it is raised here, where the program would have got it.
+    """
+
+    def idle_slot(queue: Any) -> Any:
+        requests = _tag(id(queue))
+        if requests is None or requests.refusal is None:
+            return get_idle_request_id(queue)
+        try:
+            raise requests.refusal
+        finally:
+            requests.refusal = None
+
+    return traced(idle_slot, enter)
 
 
 def _wait(arguments: Arguments, keywords: Keywords) -> Task | None:
-    requests = arguments[0].__dict__.get(TAG)
+    requests = _tag(id(arguments[0]))
     return _task(requests.model, Wait, "wait") if requests else None
 
 
 def _wait_for_slot(arguments: Arguments, keywords: Keywords) -> Task | None:
-    requests = arguments[0].__dict__.get(TAG)
+    requests = _tag(id(arguments[0]))
     return _task(requests.model, WaitForSlot, "wait") if requests else None
 
 
+_await_slot = traced(native.Queue.get_idle_request_id, _wait_for_slot)
+
+
 def _set_callback(arguments: Arguments, keywords: Keywords) -> Task | None:
-    requests = arguments[0].__dict__.get(TAG)
+    requests = _tag(id(arguments[0]))
     function = arguments[1] if len(arguments) > 1 else keywords.get("callback")
     if requests is None or not callable(function):
         return None
@@ -181,8 +237,8 @@ def _set_callback(arguments: Arguments, keywords: Keywords) -> Task | None:
 
 
 def _adopt(owner: Any, compiled: Any, start_ns: int) -> None:
-    if model := getattr(compiled, TAG, None):
-        Requests(model).attend(owner)
+    if model := tags.of(compiled, Compiled):
+        attend(model, owner)
         model.requests += 1
         if model.requests == 1:
             attach()
@@ -194,30 +250,31 @@ def _request_made(arguments: Arguments, request: Any, start_ns: int) -> None:
 
 
 def _queue_made(arguments: Arguments, _: None, start_ns: int) -> None:
-    compiled = next((given for given in arguments[1:] if hasattr(given, TAG)), None)
-    _adopt(arguments[0], compiled, start_ns)
+    for given in arguments[1:]:
+        _adopt(arguments[0], given, start_ns)
 
 
 def _request_handed_out(arguments: Arguments, request: Any, start_ns: int = 0) -> None:
     """A queue makes a new Python object each time that it is asked for one of its requests."""
-    if requests := arguments[0].__dict__.get(TAG):
-        Requests(requests.model).attend(request)
+    if requests := _tag(id(arguments[0])):
+        attend(requests.model, request)
 
 
-def _tagging(iterate: Any) -> Any:
-    def __iter__(queue: Any) -> Any:
-        for request in iterate(queue):
-            guarded(_request_handed_out, (queue,), request)
+def _tagging(iterate: Function, tag: Function) -> Function:
+    def tagged(queue: Any, requests: Iterator[Any]) -> Iterator[Any]:
+        for request in requests:
+            guarded(tag, (queue,), request)
             yield request
 
-    return __iter__
+    return lambda queue: tagged(queue, iterate(queue))
 
 
 def _model_wrapped(arguments: Arguments, _: None, start_ns: int) -> None:
-    if model := getattr(arguments[1], TAG, None):
-        setattr(arguments[0], TAG, model)
+    for given in arguments[1:]:
+        if model := tags.of(given, Compiled):
+            tags.put(arguments[0], model)
 
 
 def _model_handed_out(arguments: Arguments, compiled: Any, start_ns: int) -> None:
-    if requests := arguments[0].__dict__.get(TAG):
-        setattr(compiled, TAG, requests.model)
+    if requests := _tag(id(arguments[0])):
+        tags.put(compiled, requests.model)

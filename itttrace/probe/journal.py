@@ -2,39 +2,42 @@
 
 from __future__ import annotations
 
-import itertools
-import json
 import os
 import sys
 import time
-from contextlib import suppress
+from itertools import count
 from typing import Any
 
+from . import files
 from .errors import pass_on
 
-FOLDER = os.path.abspath(os.environ["ITTTRACE_FACTS"])
+FOLDER = os.environ["ITTTRACE_FACTS"]
 END_NS = int(os.environ.get("ITTTRACE_END_NS", 0))
-STATM = "/proc/self/statm"
+STATM = "/proc/self/statm" if sys.platform == "linux" else None
 
 token = ""  # names the file; random, because one folder may gather the facts of many runs
-_numbers = itertools.count(1)
+_numbers = count(1)
 
 
 def start() -> None:
     """Begin a file for this process."""
     global token
     token = os.urandom(4).hex()
-    os.makedirs(FOLDER, exist_ok=True)
+    files.make_folder(FOLDER)
 
 
 def new_id() -> str:
     return f"{token}.{next(_numbers)}"
 
 
+def path(name: str) -> str:
+    return FOLDER + os.sep + name
+
+
 def write(fact: str, **fields: Any) -> None:
-    line = json.dumps({"fact": fact, **fields}, default=str).encode() + b"\n"
+    line = files.to_json({"fact": fact, **fields}) + b"\n"
     try:  # opened anew each time: programs close descriptors that they do not know
-        with open(os.path.join(FOLDER, f"{token}.jsonl"), "ab", buffering=0) as file:
+        with open(path(f"{token}.jsonl"), "ab", buffering=0) as file:
             file.write(line)
     except OSError as error:  # a full disk is not the program's fault
         pass_on(error)
@@ -46,12 +49,15 @@ def window_over() -> bool:
 
 def memory() -> list[int] | None:
     """The time, and the process's resident and anonymous bytes."""
-    if sys.platform != "linux":
+    if STATM is None:
         return None
-    with suppress(FileNotFoundError, PermissionError), open(STATM, "rb", buffering=0) as file:
-        _, resident_pages, shared_pages, *_ = file.read().split()
-        page_size = os.sysconf("SC_PAGE_SIZE")
-        resident = int(resident_pages) * page_size
-        shared = int(shared_pages) * page_size
-        return [time.monotonic_ns(), resident, resident - shared]
-    return None
+    try:
+        with open(STATM, "rb", buffering=0) as file:
+            _, resident_pages, shared_pages, *_ = file.read().split()
+    except OSError as error:
+        pass_on(error)
+        return None
+    page_size = os.sysconf("SC_PAGE_SIZE")
+    resident = int(resident_pages) * page_size
+    shared = int(shared_pages) * page_size
+    return [time.monotonic_ns(), resident, resident - shared]

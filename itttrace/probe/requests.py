@@ -4,71 +4,91 @@ from __future__ import annotations
 
 import atexit
 import time
-import weakref
+from _weakref import ref
 from typing import Any
 
-from . import counters, hook, journal, watch
-from .compiled import TAG, Compiled
-from .errors import pass_on
-from .tasks import attach, describe, own
-
-# OpenVINO's objects that we must look at before they go.
-_unsettled: weakref.WeakSet[Any] = weakref.WeakSet()
+from . import counters, hook, journal, native, passive, tags, watch
+from .compiled import Compiled
+from .errors import describe, pass_on
+from .tasks import attach, guarded, own
 
 
 class Requests:
-    """Travels on an InferRequest or an AsyncInferQueue.
+    """The tag of an InferRequest or an AsyncInferQueue.
 
     That is `owner`, which is passed in so as not to be kept alive.
     """
 
-    def __init__(self, model: Compiled) -> None:
+    def __init__(self, model: Compiled, owner: Any) -> None:
         self.model = model
+        self.owner = ref(owner)
+        self.is_queue = passive.is_a(owner, native.QueueClass)
         self.callback = False
+        self.calling = False  # a thread is in `infer` or `start_async`
         self.slot = 0  # in a queue, the request that the next start takes
+        self.refusal: Exception | None = None  # what a queue raised when we asked for that slot
         # By slot: the site and time of a start that is not yet settled.
         self.started: dict[int, tuple[str, int]] = {}
         self.counted = True  # nothing has run since the counters were read
 
-    def attend(self, owner: Any) -> None:
-        setattr(owner, TAG, self)
-        if not self.model.has_events:
-            _unsettled.add(owner)
-            type(owner).__del__ = _last_look
+    def request(self, owner: Any, slot: int) -> Any:
+        return native.Queue.__getitem__(owner, slot) if self.is_queue else owner
+
+    def all(self, owner: Any) -> list[Any]:
+        size = native.Queue.__len__(owner) if self.is_queue else 1
+        return [self.request(owner, slot) for slot in range(size)]
+
+    def is_running(self) -> bool:
+        owner = self.owner()
+        if owner is None:
+            return False
+        return self.calling or any(map(native.is_busy, self.all(owner)))
+
+    def note_start(self, site: str) -> None:
+        self.started[self.slot] = site, time.monotonic_ns()
+        self.calling = False
 
     def settle(self, owner: Any, slots: list[int], doubtful: bool = False) -> None:
-        """These asynchronous calls are over. Without events, only the request has their times."""
+        """These asynchronous calls are over; if `doubtful`, one has failed and others may go on."""
+        model = self.model
         for slot in slots:
-            site, time_ns = self.started.pop(slot, ("", 0))
-            if not site or (self.model.has_events and not doubtful and not hook.layer_callbacks):
+            if doubtful and not self._has_succeeded(owner, slot):
                 continue
-            request = _request(owner, slot)
-            if doubtful:
-                try:
-                    type(request).wait.__wrapped__(request)
-                except Exception as error:
-                    pass_on(error)
-                    journal.write("outcome", site=site, time_ns=time_ns, error=describe(error))
-                    continue
-            if not self.model.has_events and request.latency > 0 and not journal.window_over():
-                attach()
-                latency_ns = round(request.latency * 1e6)
-                journal.write("outcome", site=site, time_ns=time_ns, latency_ns=latency_ns)
-            self.over(owner, slot)
-        if slots and self.model.calls >= self.model.next_look:
-            self.look(owner, slots[0])
+            start = self.started.pop(slot, None)
+            if start and (not model.has_events or hook.layer_callbacks):
+                self._note_latency(self.request(owner, slot), *start)
+                self.over(owner, slot)
+        if slots:
+            self.look_if_due(owner, slots[0])
+
+    def _has_succeeded(self, owner: Any, slot: int) -> bool:
+        try:
+            return bool(native.Request.wait_for(self.request(owner, slot), 0))
+        except RuntimeError as error:
+            pass_on(error)
+            if start := self.started.pop(slot, None):
+                site, time_ns = start
+                journal.write("outcome", site=site, time_ns=time_ns, error=describe(error))
+            return False
+
+    def _note_latency(self, request: Any, site: str, time_ns: int) -> None:
+        """Without events, only the request has the time of an asynchronous call."""
+        if self.model.has_events or journal.window_over():
+            return
+        latency_ms = native.Request.latency(request)
+        if latency_ms > 0:
+            attach()
+            journal.write("outcome", site=site, time_ns=time_ns, latency_ns=round(latency_ms * 1e6))
 
     def over(self, owner: Any, slot: int = 0) -> None:
         """An inference has ended."""
         self.counted = False
         if hook.layer_callbacks:
-            with own():
-                watch.deliver(self.layers(_request(owner, slot)))
+            own(lambda: watch.deliver(self.layers(self.request(owner, slot))))
 
     def layers(self, request: Any) -> list[Any]:
         if watch.AVAILABLE and self.model.has_events:
-            if self.model.types is None:
-                watch.learn_types(self.model, request.get_compiled_model())
+            watch.learn_types(self.model, request)
             return watch.finished()
         if self.model.settings.get(counters.SETTING) != "YES":
             if watch.LAYERS:
@@ -83,53 +103,75 @@ class Requests:
         )
         return [(name, kind, None, mean_ns) for name, kind, _, mean_ns in counters.read([request])]
 
-    def look(self, owner: Any, slot: int = 0) -> None:
+    def look_if_due(self, owner: Any, slot: int = 0) -> None:
         """After calls 1, 2, 4, 8...: ever more rarely, yet a kill leaves recent figures."""
         model = self.model
-        reading = journal.memory()
-        with own():
-            try:
-                attach()
-                journal.write("memory", readings=[reading])
-                model.revisit(_request(owner, slot).get_compiled_model())
-                self.count(owner)
-            finally:
-                model.next_look = 2 * model.calls
+        if model.calls >= model.next_look:
+            model.next_look = 2 * model.calls
+            own(self._look, owner, slot, journal.memory())
+        elif model.graph_due and not self.started and _seems_idle(model):
+            own(model.save_due_graph, self.request(owner, slot))
+
+    def _look(self, owner: Any, slot: int, memory: list[int] | None) -> None:
+        attach()
+        journal.write("memory", readings=[memory])
+        self.model.revisit(self.request(owner, slot))
+        self.count(owner)
 
     def count(self, owner: Any) -> None:
         if not self.counted and counters.kept(self.model):
             self.counted = True
-            if layers := counters.read(owner if _is_queue(owner) else [owner]):
+            if layers := counters.read(self.all(owner)):
                 model = self.model
                 journal.write("counters", model=model.key, calls=model.calls, layers=layers)
 
-    def note_start(self, site: str) -> None:
-        self.started[self.slot] = site, time.monotonic_ns()
+    def finish(self, owner: Any) -> None:
+        """The last chance: the owner or the process is about to go."""
+        if not self.model.has_events and (self.started or not self.counted):
+            own(self._collect, owner)
+        if self.model.graph_due:
+            own(self.model.save_due_graph, self.request(owner, 0))
+
+    def _collect(self, owner: Any) -> None:
+        self.settle(owner, list(self.started))
+        self.count(owner)
 
 
-def _is_queue(owner: Any) -> bool:
-    return hasattr(owner, "wait_all")
+def attend(model: Compiled, owner: Any) -> None:
+    requests = Requests(model, owner)
+    tags.put(owner, requests)
+    model.enlist(requests)
 
 
-def _request(owner: Any, slot: int) -> Any:
-    return owner[slot] if _is_queue(owner) else owner
+def finish_when_deleted(requests: Requests) -> None:
+    """Only where there is a need: a signal's exception that strikes in any `__del__` is lost.
+
+    It goes on OpenVINO's own class, so a subclass keeps the one that it has.
+    """
+    public = native.PublicQueue if requests.is_queue else native.PublicRequest
+    if "__del__" not in vars(public):
+        public.__del__ = _last_look
+
+
+def _seems_idle(model: Compiled) -> bool:
+    """Cheaper than asking each request."""
+    for requests in list(model.users.values()):
+        if (requests.calling or requests.started) and requests.owner() is not None:
+            return False
+    return True
 
 
 def _last_look(owner: Any) -> None:
-    try:
-        requests = owner.__dict__[TAG]
-        if requests.started or not requests.counted:
-            with own():
-                requests.settle(owner, list(requests.started))
-                requests.count(owner)
-    except Exception:  # not one of ours, or the interpreter is being torn down
-        pass
+    if requests := tags.of(owner, Requests):
+        guarded(requests.finish, owner)
 
 
 @atexit.register
 def _at_exit() -> None:
-    for owner in list(_unsettled):
-        _last_look(owner)
+    for tag in list(tags.by_id.values()):
+        if type(tag) is Requests:
+            _last_look(tag.owner())
     if hook.layer_callbacks and watch.AVAILABLE:
-        with own():
-            watch.deliver(watch.finished())
+        own(lambda: watch.deliver(watch.finished()))
+    # The probe outlives the program's modules, and must not keep their objects from being closed.
+    hook.layer_callbacks.clear()

@@ -6,15 +6,17 @@ model does.
 
 from __future__ import annotations
 
-import gc
-import json
-import math
+import _thread
 import os
 import re
+import sys
 from collections.abc import Iterator, Sequence
+from gc import disable, enable, isenabled
+from math import prod
 from typing import Any
-from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, XMLParser
 
+from . import files, passive
 from .errors import pass_on
 
 SUFFIX = ".graph"  # a line of JSON, and then, for a model compiled from an IR file, its XML
@@ -26,6 +28,7 @@ FLOAT_SHAPE_PORTS = {"Interpolate": 1, "Range": 0}
 ARITHMETIC = ("Add", "Subtract", "Multiply", "MatMul", "Convolution", "GroupConvolution")
 CONTROL_FLOW = ("If", "Loop", "TensorIterator")
 WITHOUT_ATTRIBUTES = ("Parameter", "Result", "ReadValue", "Assign", *CONTROL_FLOW)
+DIGITS = re.compile(r"\d+")
 
 # Type, opset, name, attributes, inputs as (position of the producer, its port), and outputs
 # as (element type, shape).
@@ -34,26 +37,32 @@ Record = tuple[str, str, str, dict[str, Any], Sequence[tuple[int, int]], Sequenc
 
 def save(core: Any, model: Any, weights: Any, stem: str) -> str:
     """Write the graph of what was passed to `compile_model`, and return the name of the file."""
-    collecting = gc.isenabled()
     # So many new objects would set off a full collection, which can take longer than the snapshot.
-    gc.disable()
+    # But another thread would see the pause, or have its own setting undone.
+    pausing = isenabled() and _thread._count() == 0
     try:
-        if isinstance(model, (str, os.PathLike)) and os.fspath(model).lower().endswith(".xml"):
-            content = _copy_ir(os.fspath(model))
+        if pausing:
+            disable()
+        path = passive.path(model)
+        if path and is_ir(path):
+            content = _copy_ir(path)
         else:
             content = dump(_as_model(core, model, weights).get_ordered_ops())
     finally:
-        if collecting:
-            gc.enable()
+        if pausing:
+            enable()
     with open(stem + SUFFIX, "wb") as file:
         file.write(content)
-    return os.path.basename(stem) + SUFFIX
+    return stem.rpartition(os.sep)[2] + SUFFIX
+
+
+def is_ir(path: str) -> bool:
+    return path.lower().endswith(".xml")
 
 
 def dump(nodes: Sequence[Any]) -> bytes:
     """The snapshot of a model's ordered operations."""
-    graph = {"ops": _describe(nodes)}
-    return json.dumps(graph, separators=(",", ":"), check_circular=False, default=_spell).encode()
+    return files.to_json({"ops": _describe(nodes)}, _spell)
 
 
 def placement(
@@ -62,31 +71,44 @@ def placement(
     """The device that HETERO gives to each operation."""
     model = _as_model(core, model, weights)
     # query_model ignores manual affinities, though compile_model follows them.
+    base = _bindings().Node
     manual = {
-        node.get_friendly_name(): str(node.get_rt_info()["affinity"].value)
+        base.get_friendly_name(node): str(base.get_rt_info(node)["affinity"].value)
         for node in model.get_ordered_ops()
-        if "affinity" in node.get_rt_info()
+        if "affinity" in base.get_rt_info(node)
     }
     return manual or dict(core.query_model(model, device, dict(config or {})))
 
 
+def _bindings() -> Any:
+    """An operation written in Python may override any method, so we call those of `Node`."""
+    return sys.modules["openvino._pyopenvino"]
+
+
 def _describe(nodes: Sequence[Any]) -> list[Record]:
-    positions = {node.get_instance_id(): position for position, node in enumerate(nodes)}
+    base = _bindings().Node
+    python_operation = _bindings().Op
+    identify = base.get_instance_id
+    positions = {identify(node): position for position, node in enumerate(nodes)}
     records: list[Record] = []
     for node in nodes:
-        kind = node.get_type_name()
-        if kind == "Constant":  # nearly half of all nodes
-            output = _output(node, 0)
+        in_python = issubclass(type(node), python_operation)
+        kind = passive.class_name(type(node)) if in_python else node.get_type_name()
+        if kind == "Constant" and not in_python:  # nearly half of all nodes
+            output = _output(base, node, 0)
             element_type, _ = output
             large = node.get_byte_size() > 8 * SMALL and element_type != "string"
             stored = {"storage": _storage(node)} if large else {}
             records.append((kind, "", node.get_friendly_name(), stored, (), (output,)))
             continue
-        outputs = [_output(node, port) for port in range(node.get_output_size())]
+        outputs = [_output(base, node, port) for port in range(base.get_output_size(node))]
         inputs = [
-            (positions[port.get_node().get_instance_id()], port.get_index())
-            for port in node.input_values()
+            (positions[identify(port.get_node())], port.get_index())
+            for port in base.input_values(node)
         ]
+        if in_python:
+            records.append((kind, "extension", base.get_friendly_name(node), {}, inputs, outputs))
+            continue
         attributes = {} if kind in WITHOUT_ATTRIBUTES else _attributes(node)
         if kind == "Parameter":
             attributes["names"] = sorted(node.output(0).get_names())
@@ -100,9 +122,9 @@ def _describe(nodes: Sequence[Any]) -> list[Record]:
     return records
 
 
-def _output(node: Any, port: int) -> tuple[str, str]:
-    element_type = node.get_output_element_type(port).to_string()
-    return element_type, node.get_output_partial_shape(port).to_string()
+def _output(base: Any, node: Any, port: int) -> tuple[str, str]:
+    element_type = base.get_output_element_type(node, port).to_string()
+    return element_type, base.get_output_partial_shape(node, port).to_string()
 
 
 def _as_model(core: Any, model: Any, weights: Any) -> Any:
@@ -126,7 +148,8 @@ def _spell(value: Any) -> str:
 def _storage(constant: Any) -> int | None:
     """The address by which constants that share weights know each other."""
     data = constant.data
-    return int(data.ctypes.data) if _varied(data.reshape(-1)[:64].tobytes()) else None
+    address, _ = data.__array_interface__["data"]
+    return int(address) if _varied(data.reshape(-1)[:64].tobytes()) else None
 
 
 def _varied(head: bytes) -> bool:
@@ -138,7 +161,8 @@ def _bodies(node: Any, kind: str) -> Iterator[dict[str, Any]]:
     for which in [(0,), (1,)] if kind == "If" else [()]:
         body = node.get_function(*which)
         nodes = body.get_ordered_ops()
-        positions = {inner.get_instance_id(): position for position, inner in enumerate(nodes)}
+        identify = _bindings().Node.get_instance_id
+        positions = {identify(inner): position for position, inner in enumerate(nodes)}
         parameters = [positions[inner.get_instance_id()] for inner in body.get_parameters()]
         results = [positions[inner.get_instance_id()] for inner in body.get_results()]
         yield {
@@ -169,7 +193,7 @@ def _shaping(records: Sequence[Record]) -> set[int]:
         if kind == "Constant":
             element_type, shape = outputs[0]
             if shape not in small:
-                small[shape] = math.prod(map(int, re.findall(r"\d+", shape))) <= SMALL
+                small[shape] = prod(map(int, DIGITS.findall(shape))) <= SMALL
             if small[shape] and element_type != "string":
                 from_shapes.add(position)
                 if element_type in INDEX_TYPES:
@@ -204,12 +228,14 @@ def _copy_ir(path: str) -> bytes:
     """
     with open(path, "rb") as file:
         xml = file.read()
-    outline = ElementTree.fromstring(_without_ports(xml))
+    parser = XMLParser()
+    parser.feed(_without_ports(xml))
+    outline = parser.close()
     data: dict[str, str] = {}
     shared: list[str] = []
     graphs = [_outline(graph) for graph in outline.iter() if graph.tag.endswith(("net", "body"))]
     if any(record[0] == "Constant" for records in graphs for record in records):
-        with open(os.path.splitext(path)[0] + ".bin", "rb", buffering=0) as file:
+        with open(files.without_suffix(path) + ".bin", "rb", buffering=0) as file:
             seen = set()
             for records in graphs:
                 kept = _shaping(records)
@@ -226,7 +252,7 @@ def _copy_ir(path: str) -> bytes:
                         if _varied(file.read(256)):
                             shared.append(str(offset))
                     seen.add(offset)
-    return json.dumps({"data": data, "shared": shared}).encode() + b"\n" + xml
+    return files.to_json({"data": data, "shared": shared}) + b"\n" + xml
 
 
 def _without_ports(xml: bytes) -> bytes:
@@ -237,12 +263,17 @@ def _without_ports(xml: bytes) -> bytes:
     return xml
 
 
-def _outline(graph: ElementTree.Element) -> list[Record]:
+def _children(graph: Element, group: str, tag: str) -> list[Element]:
+    """A path such as "layers/layer" would be followed in Python."""
+    return [child for parent in graph.findall(group) for child in parent.findall(tag)]
+
+
+def _outline(graph: Element) -> list[Record]:
     """What `_shaping` needs of a record, for each layer of an IR, which lists producers first."""
-    layers = graph.findall("layers/layer")
+    layers = _children(graph, "layers", "layer")
     positions = {layer.get("id"): position for position, layer in enumerate(layers)}
     inputs: list[list[tuple[int, int]]] = [[] for _ in layers]
-    for edge in graph.iterfind("edges/edge"):
+    for edge in _children(graph, "edges", "edge"):
         link = (positions[edge.get("from-layer")], 0)
         inputs[positions[edge.get("to-layer")]].insert(int(edge.attrib["to-port"]), link)
     records: list[Record] = []

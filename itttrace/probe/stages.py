@@ -2,33 +2,35 @@
 
 from __future__ import annotations
 
-import os
 import re
 import sys
 import time
 from types import ModuleType
 from typing import Any
 
-from . import counters, hook, inference, journal, snapshot
-from .compiled import TAG, Compiled
-from .tasks import Arguments, Keywords, Task, attach, own, traced, working
+from . import counters, files, hook, inference, journal, native, passive, snapshot, tags
+from .compiled import Compiled
+from .tasks import Arguments, Keywords, Task, attach, followed, own, replace, traced
 
 GENERIC_NAME = re.compile(r"(Model\d+|main_graph|torch[-_]jit(-export)?|tf2onnx|\w+_Frontend_IR)?")
+CONVERTER_MODULES = ("openvino.tools.ovc", "openvino.tools.ovc.convert")
 
 _read_names: dict[str, str] = {}  # OpenVINO's unique name of a model that was read: what we call it
 
 
 def annotate(openvino: ModuleType) -> None:
     attach()
+    native.warm_up()
     core = openvino.Core
-    core.read_model = traced(core.read_model, _read)
-    core.compile_model = traced(core.compile_model, lambda *call: Compile("compile", *call))
-    core.import_model = traced(core.import_model, lambda *call: Compile("import", *call))
-    if original := getattr(openvino, "convert_model", None):
-        convert = traced(original, _convert)
-        for name in ("openvino", "openvino.tools.ovc", "openvino.tools.ovc.convert"):
-            if getattr(sys.modules.get(name), "convert_model", None) is original:
-                sys.modules[name].convert_model = convert  # type: ignore[attr-defined]
+    replace(core, "read_model", traced, _read)
+    replace(core, "compile_model", traced, lambda *call: Compile("compile", *call))
+    replace(core, "import_model", traced, lambda *call: Compile("import", *call))
+    replace(core, "add_extension", followed, _extension_added)
+    if original := vars(openvino).get("convert_model"):
+        replace(openvino, "convert_model", traced, _convert)
+        for name in CONVERTER_MODULES:
+            if passive.imported(name, "convert_model") is original:
+                vars(sys.modules[name])["convert_model"] = openvino.convert_model
     inference.annotate(openvino)
 
 
@@ -42,10 +44,11 @@ class Stage(Task):
         self.start_ns = time.monotonic_ns()
 
     def done(self, arguments: Arguments, result: Any) -> None:
-        after = journal.memory()
-        with own():
-            journal.write("memory", readings=[self.memory, after])
-            self.describe(arguments, result)
+        own(self._note, arguments, result, journal.memory())
+
+    def _note(self, arguments: Arguments, result: Any, memory: list[int] | None) -> None:
+        journal.write("memory", readings=[self.memory, memory])
+        self.describe(arguments, result)
 
     def describe(self, arguments: Arguments, result: Any) -> None:
         raise NotImplementedError
@@ -57,12 +60,14 @@ class Read(Stage):
         super().__init__(action, self.file)
 
     def describe(self, arguments: Arguments, result: Any) -> None:
-        name = _read_names[result.get_name()] = _readable(result.get_friendly_name(), self.file)
-        journal.write("read", site=self.site, name=name, source=result.get_name())
+        model = native.model(result)
+        name = _readable(model.get_friendly_name(), self.file)
+        _read_names[model.get_name()] = name
+        journal.write("read", site=self.site, name=name, source=model.get_name())
 
 
-def _read(arguments: Arguments, keywords: Keywords) -> Task | None:
-    return None if working() else Read("read", _argument(arguments, keywords, 1, "model"))
+def _read(arguments: Arguments, keywords: Keywords) -> Task:
+    return Read("read", _argument(arguments, keywords, 1, "model"))
 
 
 def _convert(arguments: Arguments, keywords: Keywords) -> Task:
@@ -74,61 +79,127 @@ class Compile(Stage):
         self.source: Any = None
         if action == "compile":
             self.source = _argument(arguments, keywords, 1, "model")
+        self.model = native.model(self.source)
         self.weights = keywords.get("weights")
         self.device = _device_name(_argument(arguments, keywords, 2, "device_name"))
-        self.config = _argument(arguments, keywords, 3, "config") or {}
+        self.config = _config(_argument(arguments, keywords, 3, "config"))
         self.file = _file_name(self.source)
         self.name = self.file
         unique = ""
-        if self.source is not None and hasattr(self.source, "get_friendly_name"):
-            unique = self.source.get_name()
-            self.name = _readable(self.source.get_friendly_name(), _read_names.get(unique, ""))
-        with own():
-            if counters.wanted(arguments[0], self.device, self.config):
-                config = {**self.config, counters.SETTING: "YES"}
-                if len(arguments) > 3:
-                    self.arguments = (*arguments[:3], config, *arguments[4:])
-                else:
-                    keywords["config"] = config
+        if self.model is not None:
+            unique = self.model.get_name()
+            self.name = _readable(self.model.get_friendly_name(), _read_names.get(unique, ""))
+        own(self.ask_for_counters, arguments, keywords)
         super().__init__(action, self.name)
         journal.write("model", key=self.site, name=self.name, device=self.device, source=unique)
 
+    def ask_for_counters(self, arguments: Arguments, keywords: Keywords) -> None:
+        if self.config is None or not counters.wanted(arguments[0], self.device, self.config):
+            return
+        config = {**self.config, counters.SETTING: "YES"}
+        if len(arguments) > 3:
+            self.arguments = (*arguments[:3], config, *arguments[4:])
+        else:
+            keywords["config"] = config
+
     def describe(self, arguments: Arguments, result: Any) -> None:
-        if not hasattr(self.source, "get_friendly_name"):
-            self.name = _readable(str(result.get_property("NETWORK_NAME")), self.file)
+        if self.model is None:
+            name = native.CompiledModel.get_property(result, "NETWORK_NAME")
+            self.name = _readable(str(name), self.file)
         compiled = Compiled(self.site, self.name, self.device, result)
-        setattr(result, TAG, compiled)
+        tags.put(result, compiled)
         compiled.claim_names(self.start_ns)
         compiled.describe(result)
-        if self.source is not None:
-            self.save_graph(core=arguments[0])
+        self.save_graph(Core(arguments[0]))
 
-    def save_graph(self, core: Any) -> None:
-        stem = os.path.join(journal.FOLDER, self.site)
-        graph = snapshot.save(core, self.source, self.weights, stem)
+    def save_graph(self, core: Core) -> None:
+        source = self.source_to_read_again(core) if self.model is None else self.model
+        if source is None:
+            return
+        graph = snapshot.save(core, source, self.weights, journal.path(self.site))
         journal.write("model", key=self.site, graph=graph)
-        if self.device.startswith("HETERO"):
-            devices = snapshot.placement(core, self.source, self.device, self.config, self.weights)
-            journal.write("model", key=self.site, placement=devices)
+        can_read = self.model is not None or core.reads_natively()
+        if self.device.startswith("HETERO") and can_read:
+            config = {key: value for key, value in (self.config or {}).items() if _is_plain(value)}
+            if devices := snapshot.placement(core, source, self.device, config, self.weights):
+                journal.write("model", key=self.site, placement=devices)
+
+    def source_to_read_again(self, core: Core) -> str | bytes | None:
+        """None where that would run the program's code, or wait on a pipe."""
+        path = passive.path(self.source)
+        if self.weights is None:
+            if path is None or not files.is_stored(path):
+                return None
+            return path if snapshot.is_ir(path) or core.reads_natively() else None
+        if not core.reads_natively():
+            return None
+        if type(self.source) is bytes:
+            return self.source
+        return path.encode() if path else None  # the model's XML
+
+
+class Core:
+    """The program's Core, as far as a snapshot needs it."""
+
+    def __init__(self, core: Any) -> None:
+        self.core = core
+
+    def reads_natively(self) -> bool:
+        return tags.of(self.core, Extended) is None
+
+    def read_model(self, *source: Any) -> Any:
+        return native.Core.read_model(self.core, *source)
+
+    def query_model(self, *question: Any) -> Any:
+        if native.has_python_operations():  # it would clone them
+            return {}
+        return native.Core.query_model(self.core, *question)
+
+
+class Extended:
+    """The tag of a Core that has an extension other than a library, and so may call Python."""
+
+
+def _extension_added(arguments: Arguments, _: None, start_ns: int) -> None:
+    core, *extensions = arguments
+    if any(passive.path(extension) is None for extension in extensions):
+        tags.put(core, Extended())
 
 
 def _argument(arguments: Arguments, keywords: Keywords, position: int, name: str) -> Any:
     return arguments[position] if position < len(arguments) else keywords.get(name)
 
 
+def _config(config: Any) -> dict[str, Any] | None:
+    """A plain copy; None if it is no dictionary of names."""
+    if config is None:
+        return {}
+    if not passive.is_a(config, dict):
+        return None
+    settings = list(dict.items(config))
+    if not all(passive.is_a(key, str) for key, _ in settings):
+        return None
+    return {str.__str__(key): value for key, value in settings}
+
+
+def _is_plain(setting: Any) -> bool:
+    return passive.package(type(setting)) in ("builtins", "openvino") and not callable(setting)
+
+
 def _device_name(device: Any) -> str:
-    if isinstance(device, str):
-        return device
-    return str(device.get_device_name()) if device else "AUTO"
+    if passive.is_a(device, native.Context):
+        return str(native.Context.get_device_name(device))
+    name = passive.text(device)
+    return "AUTO" if name is None else name
 
 
 def _file_name(source: Any) -> str:
-    # A string may also be the model's XML.
-    if not isinstance(source, (str, os.PathLike)) or "\n" in str(source):
+    path = passive.path(source)
+    if not path or "\n" in path:  # a string may also be the model's XML
         return ""
-    folder, file = os.path.split(os.path.abspath(source))
-    stem = os.path.splitext(file)[0]
-    return os.path.basename(folder) if stem == "openvino_model" else stem
+    *_, folder, file = "", "", *files.parts(path)
+    stem = files.without_suffix(file)
+    return folder if stem == "openvino_model" else stem
 
 
 def _readable(friendly: str, file: str) -> str:

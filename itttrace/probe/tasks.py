@@ -1,30 +1,32 @@
-"""ITT tasks around a library's functions, such that the program cannot tell that they are there."""
+"""ITT tasks around a library's functions, such that the program cannot tell that they are there.
+
+Near the recursion limit there is no room for our frames, not even to report a fault. Then the
+program's call goes ahead unrecorded.
+"""
 
 from __future__ import annotations
 
-import functools
 import os
-import re
 import sys
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import update_wrapper
 from typing import Any
 
 from ittapi.native import Domain, StringHandle, task_begin, task_end
 
-from . import journal
-from .errors import from_signal, hide_frames, pass_on
+from . import journal, passive
+from .errors import describe, from_signal, hide_frames, pass_on
 
 Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
+Function = Callable[..., Any]
 
 DOMAIN = Domain("itttrace")
 OWN = StringHandle("own")
-SOURCE_LINE = re.compile(r"(Exception from|Check '.*' failed at) \S+:\d+:$")
+PYTHON = sys.version.split()[0]
+MOST_FAULTS = 10
 
-_working = threading.local()
 _faults: set[str] = set()
 _attached = False
 
@@ -45,22 +47,40 @@ class Task:
 
     def failed(self, arguments: Arguments, error: Exception) -> None:
         """Called inside the task."""
-        journal.write("outcome", site=self.site, time_ns=time.monotonic_ns(), error=describe(error))
+        if not from_signal(error):
+            now = time.monotonic_ns()
+            journal.write("outcome", site=self.site, time_ns=now, error=describe(error))
 
     def done(self, arguments: Arguments, result: Any) -> None:
         """Called after the task."""
 
 
-def traced(
-    original: Callable[..., Any], enter: Callable[[Arguments, Keywords], Task | None]
-) -> Callable[..., Any]:
+class Bare(Task):
+    """The same task, for calls after which there is nothing to do."""
+
+    followed = False
+
+    def __init__(self, task: Task) -> None:
+        self.site = task.site
+        self.handle = task.handle
+
+
+def replace(owner: Any, name: str, wrap: Callable[[Function, Any], Function], how: Any) -> None:
+    """Put `wrap(function, how)` in the place of a library's function, with its signature."""
+    original = getattr(owner, name)
+    if getattr(original, "__globals__", None) is not globals():  # a library can be imported anew
+        setattr(owner, name, update_wrapper(wrap(original, how), original))
+
+
+def traced(original: Function, enter: Callable[[Arguments, Keywords], Task | None]) -> Function:
     """`original`, inside the task that `enter` gives for each call. This is the hot path."""
 
-    @functools.wraps(original)
     def wrapper(*arguments: Any, **keywords: Any) -> Any:
         try:
             try:
                 task = enter(arguments, keywords)
+            except RecursionError:
+                task = None
             except Exception as fault:
                 task = None
                 report(fault)
@@ -72,8 +92,7 @@ def traced(
                 task_begin(DOMAIN, task.handle)
                 result = original(*(task.arguments or arguments), **keywords)
             except Exception as error:
-                if not from_signal(error):
-                    guarded(task.failed, arguments, error)
+                guarded(task.failed, arguments, error)
                 raise
             finally:
                 task_end(DOMAIN)
@@ -81,18 +100,18 @@ def traced(
                 guarded(task.done, arguments, result)
             return result
         except BaseException as error:
-            hide_frames(error)
+            try:  # noqa: SIM105
+                hide_frames(error)
+            except RecursionError:
+                pass
             raise
 
     return wrapper
 
 
-def followed(
-    original: Callable[..., Any], then: Callable[[Arguments, Any, int], object]
-) -> Callable[..., Any]:
+def followed(original: Function, then: Callable[[Arguments, Any, int], object]) -> Function:
     """`original`, and after it `then(arguments, result, start_ns)`, with no task."""
 
-    @functools.wraps(original)
     def wrapper(*arguments: Any, **keywords: Any) -> Any:
         try:
             start_ns = time.monotonic_ns()
@@ -100,34 +119,29 @@ def followed(
             guarded(then, (*arguments, *keywords.values()), result, start_ns)
             return result
         except BaseException as error:
-            hide_frames(error)
+            try:  # noqa: SIM105
+                hide_frames(error)
+            except RecursionError:
+                pass
             raise
 
     return wrapper
 
 
-@contextmanager
-def own() -> Iterator[None]:
-    """Our own work: counted in no stage, and a fault in it is not the program's."""
-    nested = working()
-    _working.now = True
+def own(work: Callable[..., object], *arguments: Any) -> None:
+    """Do work of our own: it counts in no stage, and a fault in it is not the program's."""
     try:
         task_begin(DOMAIN, OWN)
-        yield
-    except Exception as fault:
-        report(fault)
+        guarded(work, *arguments)
     finally:
         task_end(DOMAIN)
-        _working.now = nested
-
-
-def working() -> bool:
-    return getattr(_working, "now", False)
 
 
 def guarded(function: Callable[..., object], *arguments: Any) -> None:
     try:
         function(*arguments)
+    except RecursionError:
+        pass
     except Exception as fault:
         report(fault)
 
@@ -135,16 +149,9 @@ def guarded(function: Callable[..., object], *arguments: Any) -> None:
 def report(fault: Exception) -> None:
     pass_on(fault)
     text = describe(fault)
-    if text not in _faults and len(_faults) < 10:
+    if text not in _faults and len(_faults) < MOST_FAULTS:
         _faults.add(text)
         journal.write("fault", error=text)
-
-
-def describe(error: Exception) -> str:
-    """OpenVINO's messages begin with the source lines that they passed, and end with the cause."""
-    lines = [line for line in str(error).splitlines() if line.strip()]
-    lines = [line for line in lines if not SOURCE_LINE.match(line)]
-    return f"{type(error).__name__}: {' '.join(lines)}"[:500]
 
 
 def attach() -> None:
@@ -155,14 +162,15 @@ def attach() -> None:
     _attached = True
     journal.start()
     handle = StringHandle(f"attach #{journal.token}")
-    task_begin(DOMAIN, OWN)  # the first task loads the collector
-    task_begin(DOMAIN, handle)
-    now = time.monotonic_ns()
-    task_end(DOMAIN)
-    openvino = getattr(sys.modules.get("openvino"), "__version__", "")
-    python = sys.version.split()[0]
-    journal.write("process", pid=os.getpid(), time_ns=now, python=python, openvino=openvino)
-    task_end(DOMAIN)
+    openvino = passive.text(passive.imported("openvino", "__version__")) or ""
+    try:
+        task_begin(DOMAIN, OWN)  # the first task loads the collector
+        task_begin(DOMAIN, handle)
+        now = time.monotonic_ns()
+        task_end(DOMAIN)
+        journal.write("process", pid=os.getpid(), time_ns=now, python=PYTHON, openvino=openvino)
+    finally:
+        task_end(DOMAIN)
 
 
 def _forked() -> None:

@@ -2,33 +2,33 @@
 
 from __future__ import annotations
 
-import functools
+import _thread
 import os
-import struct
-import sys
-import threading
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from struct import Struct
 from typing import Any
 
-from . import hook
+from . import hook, native, passive
 from .compiled import Compiled, naming
-from .errors import pass_on
+from .errors import describe, from_signal, pass_on
 
 COLLECTOR = os.environ.get("INTEL_LIBITTNOTIFY64", "")
 LAYERS = os.environ.get("ITTTRACE_DETAIL") != "stages"
-BUILT_IN = os.path.basename(COLLECTOR).startswith("libitttrace")
+BUILT_IN = COLLECTOR.rpartition(os.sep)[2].startswith("libitttrace")
 AVAILABLE = LAYERS and BUILT_IN and "ITTTRACE_EVENTS" in os.environ
 ORIGIN_NS = int(os.environ.get("ITTTRACE_ORIGIN_NS", 0))
-WATCHED = struct.Struct("IIQQ")  # native/watch.h: execution's label, layer's label, start, duration
+WATCHED = Struct("IIQQ")  # native/watch.h: execution's label, layer's label, start, duration
 ROOM = 4096
+STDERR = 2
 
 Layer = tuple[str, str, "int | None", int]
 
-_lock = threading.Lock()
-_failed: list[Callable[..., object]] = []
+_lock = _thread.RLock()  # a signal's handler may infer while its thread holds this
+_failed: set[int] = set()  # the ids of callbacks that have raised
 
 
-@functools.cache
+@cache
 def start() -> Any:
     """Have the collector keep finished layers from now on."""
     import ctypes
@@ -40,9 +40,14 @@ def start() -> Any:
     return library
 
 
-def learn_types(compiled: Compiled, model: Any) -> None:
+def learn_types(compiled: Compiled, request: Any) -> None:
     """Many layers call themselves just "Node" in their events."""
-    nodes = model.get_runtime_model().get_ops()
+    if compiled.types is not None:
+        return
+    graph = compiled.runtime_graph(native.Request.get_compiled_model(request))
+    if graph is None:
+        return
+    nodes = graph.get_ops()
     compiled.types = {
         node.get_friendly_name(): node.get_rt_info()["layerType"].astype(str) for node in nodes
     }
@@ -60,19 +65,30 @@ def deliver(layers: Iterable[Layer]) -> None:
             try:
                 callback(*layer)
             except Exception as error:
-                pass_on(error)
-                if callback not in _failed:
-                    _failed.append(callback)
-                    name = getattr(callback, "__name__", "callback")
-                    say(
-                        f"on_layer: {name} raised {error!r}; "
-                        "the program goes on, and further errors are not shown"
-                    )
+                if from_signal(error):
+                    raise
+                _complain(callback, error)
 
 
-@functools.cache
+def _complain(callback: Callable[..., object], error: Exception) -> None:
+    if id(callback) in _failed:
+        return
+    _failed.add(id(callback))
+    is_function = passive.definer(callback, "__call__") == "builtins"
+    name = getattr(callback, "__name__", "callback") if is_function else "callback"
+    say(
+        f"on_layer: {name} raised {describe(error)}; "
+        "the program goes on, and further errors are not shown"
+    )
+
+
+@cache
 def say(message: str) -> None:
-    print(f"itttrace: {message}", file=sys.stderr)
+    """Not through `sys.stderr`, which the program may have replaced."""
+    try:
+        os.write(STDERR, f"itttrace: {message}\n".encode(errors="backslashreplace"))
+    except OSError as error:
+        pass_on(error)
 
 
 def _take() -> Iterator[Layer]:
@@ -88,7 +104,7 @@ def _take() -> Iterator[Layer]:
                 yield name, kind, start_ns - ORIGIN_NS, duration_ns
 
 
-@functools.cache
+@cache
 def _label(label: int) -> tuple[str, int, int, int]:
     """Its text, its outer label, and the thread and time at which its name was made."""
     import ctypes
@@ -100,7 +116,7 @@ def _label(label: int) -> tuple[str, int, int, int]:
     return text.decode(errors="backslashreplace"), outer.value, thread.value, made_ns.value
 
 
-@functools.cache
+@cache
 def _model(execution: int) -> Compiled | None:
     _, _, thread, made_ns = _label(execution)
     owners = [(tid, model) for tid, begin, end, model in naming if begin <= made_ns <= end]

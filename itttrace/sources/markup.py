@@ -10,9 +10,9 @@ from lxml import etree
 from itttrace.errors import Error
 from itttrace.sources.text import read_text
 
-# OpenVINO writes the control characters of a name as "&#1;", which XML forbids and libxml2 drops.
+# OpenVINO writes the control characters of a name as "&#07;", which XML forbids and libxml2 drops.
 # Each passes through the parser as a stand-in from a private-use plane.
-CONTROL_REFERENCE = re.compile(r"&#([12]?\d|3[01]);")
+CONTROL_REFERENCE = re.compile(r"&#0*([12]?\d|3[01]);")
 FIRST_STAND_IN = 0x10FF00
 CONTROL_OF_STAND_IN = {FIRST_STAND_IN + code: code for code in range(32)}
 

@@ -253,6 +253,31 @@ def test_the_users_own_sitecustomize_still_runs(tmp_path):
     assert done.stdout.splitlines() == ["mine ran", "mine ran", "1"]
 
 
+@pytest.mark.parametrize("source", ["1 / 0", "import no_such_module"])
+def test_a_broken_sitecustomize_is_reported_once(tmp_path, source):
+    (tmp_path / "sitecustomize.py").write_text(source)
+    env = {"PYTHONPATH": str(tmp_path)}
+    plain = untraced("-c", "pass", env={**os.environ, **env})
+    done = cli("run", "-q", "-o", tmp_path / "result", "--", sys.executable, "-c", "pass", env=env)
+    assert "Error in sitecustomize" in plain.stderr
+    assert done.stderr == plain.stderr
+
+
+def test_ctrl_c_while_the_probe_starts_prints_nothing(tmp_path):
+    """The user's sitecustomize runs inside ours. This one interrupts the program alone."""
+    source = "import os\nif 'ITTTRACE_FACTS' in os.environ: raise KeyboardInterrupt"
+    (tmp_path / "sitecustomize.py").write_text(source)
+    command = ["run", "-q", "-o", tmp_path / "result", "--", sys.executable, "-c", "pass"]
+    done = cli(*command, env={"PYTHONPATH": str(tmp_path)}, status=-signal.SIGINT)
+    assert done.stderr == ""
+
+
+def test_ctrl_c_while_the_launcher_starts_prints_nothing(tmp_path):
+    (tmp_path / "argparse.py").write_text("raise KeyboardInterrupt")
+    done = cli("run", "plain_loop.py", env={"PYTHONPATH": str(tmp_path)}, status=130)
+    assert done.stderr == ""
+
+
 def assert_stopped(done, directory, cause):
     assert done.stdout == "finished\n"
     result = itttrace.load(directory)

@@ -7,21 +7,40 @@ import sys
 def _start():  # type: () -> None
     here = os.path.dirname(__file__)
     sys.path[:] = [entry for entry in sys.path if entry != here]
-    if sys.version_info >= (3, 9):  # noqa: UP036
-        probe = sys.modules["_itttrace_probe"] = type(sys)("_itttrace_probe")
-        probe.__path__ = [os.path.dirname(here)]
-        __import__("_itttrace_probe.hook").hook.install()
+    if sys.version_info >= (3, 9) and os.environ.get("ITTTRACE_FACTS"):
+        path = os.path.join(os.path.dirname(here), "private.py")
+        loader = sys.modules["_frozen_importlib_external"].SourceFileLoader("private", path)
+        private = {"__name__": "_itttrace_probe.private", "__file__": path, "__loader__": loader}
+        exec(loader.get_code("private"), private)
+        private["load"]("hook").install()
 
 
-_start()
+def _launcher_has_reported():  # type: () -> bool
+    """Whether the launcher, a Python program too, has just shown the error of the same file."""
+    reported = os.environ.get("ITTTRACE_BROKEN_SITE")
+    if not reported or sys.version_info < (3, 9):
+        return False
+    spec = sys.modules["_frozen_importlib_external"].PathFinder.find_spec("sitecustomize")
+    return spec is not None and reported == str(os.getppid()) + ":" + spec.origin
 
-# This file hides the user's own sitecustomize, which must still run.
-# Python 2 needs this module kept alive.
-_this = sys.modules.pop("sitecustomize")
-try:
-    __import__("sitecustomize")
-except ImportError as _error:
-    if getattr(_error, "name", "sitecustomize") != "sitecustomize":
+
+def _run_the_users_own():  # type: () -> None
+    """This file hides it. If there is none, the ImportError tells `site` just that."""
+    try:
+        __import__("sitecustomize")
+    except Exception:
+        if _launcher_has_reported():
+            raise ImportError(name="sitecustomize")  # noqa: B904
         raise
-finally:
-    sys.modules.setdefault("sitecustomize", _this)
+
+
+try:
+    _start()
+    _this = sys.modules.pop("sitecustomize")  # Python 2 needs this module kept alive
+    _run_the_users_own()
+except KeyboardInterrupt:
+    # Python would call this a fatal error, with a traceback through our files.
+    import signal
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    os.kill(os.getpid(), signal.SIGINT)

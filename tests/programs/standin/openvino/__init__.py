@@ -3,26 +3,50 @@
 It has met neither. An inference takes 5 ms, and its one layer 100 µs to enqueue and 4 ms to run.
 """
 
+import sys
 import time
 from datetime import timedelta
 from types import SimpleNamespace
 
 import ittapi
+import numpy  # noqa: F401 (as OpenVINO does)
 
 __version__ = "2026.5.0"
 
 
+class Model:
+    def __init__(self, other=None):
+        pass
+
+    def get_name(self):
+        return "Model0"
+
+    def get_friendly_name(self):
+        return "net"
+
+    def get_ordered_ops(self):
+        return []
+
+
+class Node:
+    get_instance_id = None
+
+
+class Op(Node):
+    pass
+
+
 class Core:
-    available_devices = ("CPU", "GPU", "NPU")
+    available_devices = property(lambda self: ("CPU", "GPU", "NPU"))
 
     def compile_model(self, model, device_name=None, config=None):
         return CompiledModel(device_name, config or {})
 
-    read_model = import_model = compile_model
+    read_model = import_model = add_extension = compile_model
 
 
 class CompiledModel:
-    inputs = ()
+    inputs = property(lambda self: ())
 
     def __init__(self, device, config):
         self.device = device
@@ -46,7 +70,8 @@ class CompiledModel:
 
 
 class InferRequest:
-    latency = 5.0
+    latency = property(lambda self: 5.0)
+    input_tensors = property(lambda self: [])
 
     def __init__(self, model):
         self.model = model
@@ -101,3 +126,6 @@ class AsyncInferQueue:
 
 def serialize(model, path):
     raise AssertionError("there is no runtime graph to write")
+
+
+sys.modules["openvino._pyopenvino"] = sys.modules[__name__]  # the bindings
