@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import time
+from _thread import get_ident
 from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
@@ -186,6 +187,7 @@ def _enqueue(arguments: Arguments, keywords: Keywords) -> Task | None:
             raise
         requests.refusal = error
         return None
+    requests.submitter = get_ident()
     return _call(Start, "submit", requests, arguments, keywords)
 
 
@@ -256,8 +258,13 @@ def _queue_made(arguments: Arguments, _: None, start_ns: int) -> None:
 
 def _request_handed_out(arguments: Arguments, request: Any, start_ns: int = 0) -> None:
     """A queue makes a new Python object each time that it is asked for one of its requests."""
-    if requests := _tag(id(arguments[0])):
-        attend(requests.model, request)
+    requests = _tag(id(arguments[0]))
+    if requests is None:
+        return
+    if requests.calling and requests.submitter == get_ident():
+        requests.submitter = 0  # this one only takes the inputs, and the program never sees it
+        return
+    attend(requests.model, request)
 
 
 def _tagging(iterate: Function, tag: Function) -> Function:

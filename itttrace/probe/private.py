@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
-__builtins__ = dict(vars(builtins))
+_builtins = dict(vars(builtins))
+globals()["__builtins__"] = _builtins
 
 PACKAGE = "_itttrace_probe"
 FOLDER = os.path.dirname(__file__) + os.sep
@@ -34,7 +35,7 @@ def load(name: str) -> "Any":
     if name not in vars(_package):
         module = _Module(f"{PACKAGE}.{name}")
         path = f"{FOLDER}{name}.py"
-        vars(module).update(__file__=path, __builtins__=__builtins__)
+        vars(module).update(__file__=path, __builtins__=_builtins)
         exec(_Loader(name, path).get_code(name), vars(module))
         vars(_package).setdefault(name, module)
     return getattr(_package, name)
@@ -64,4 +65,4 @@ def _import(
 
 _copies = {name: _copy(name) for name in ("os", "time", "_thread", "_signal")}
 vars(_copies["os"])["environ"] = dict(os.environ)
-__builtins__["__import__"] = _import
+_builtins["__import__"] = _import

@@ -25,6 +25,7 @@ class Requests:
         self.is_queue = passive.is_a(owner, native.QueueClass)
         self.callback = False
         self.calling = False  # a thread is in `infer` or `start_async`
+        self.submitter = 0  # the thread whose `start_async` is about to borrow a request
         self.slot = 0  # in a queue, the request that the next start takes
         self.refusal: Exception | None = None  # what a queue raised when we asked for that slot
         # By slot: the site and time of a start that is not yet settled.
@@ -58,7 +59,7 @@ class Requests:
             if start and (not model.has_events or hook.layer_callbacks):
                 self._note_latency(self.request(owner, slot), *start)
                 self.over(owner, slot)
-        if slots:
+        if slots and (model.calls >= model.next_look or model.graph_due):
             self.look_if_due(owner, slots[0])
 
     def _has_succeeded(self, owner: Any, slot: int) -> bool:

@@ -50,7 +50,10 @@ def _by_position(model: Compiled, inputs: Any) -> dict[int, Any]:
     if issubclass(kind, dict):
         if kind is not dict:
             _require_standard(inputs, "items")
-        return {_position(model, key): value for key, value in dict.items(inputs)}
+        given = {}
+        for key, value in dict.items(inputs):
+            given[_position(model, key)] = value
+        return given
     if kind is native.Results:  # of another model, which OpenVINO takes in order
         return dict(enumerate(inputs._dict.values()))
     if issubclass(kind, (list, tuple)):
@@ -77,6 +80,10 @@ def _items(sequence: Any) -> Any:
 
 def _position(model: Compiled, key: Any) -> int:
     kind = type(key)
+    if kind is int:
+        return key  # type: ignore[no-any-return]
+    if kind is str:
+        return model.positions[key]
     if issubclass(kind, str):
         return model.positions[str.__str__(key)]
     if issubclass(kind, int):
@@ -98,6 +105,8 @@ def _is_plain_list(values: list[Any]) -> bool:
 
 def _shape(value: Any) -> Shape:
     kind = type(value)
+    if kind is native.Array:
+        return value.shape  # type: ignore[no-any-return]
     if issubclass(kind, native.Array):
         return _array_shape(value)  # type: ignore[no-any-return]
     if issubclass(kind, native.Tensor):

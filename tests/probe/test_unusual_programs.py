@@ -1,6 +1,5 @@
 """Unusual but legitimate programs do the same traced and untraced, and the probe meets no fault."""
 
-import importlib.util
 import json
 import subprocess
 import sys
@@ -8,7 +7,7 @@ import sys
 import pytest
 
 import itttrace
-from support import HUNG_SECONDS, PROGRAMS, cli, fixture, missing, slow, traced
+from support import HUNG_SECONDS, PROGRAMS, cli, fixture, slow, traced
 
 OLDER = ["2024.6", "2025.4", "2026.0"]
 
@@ -71,9 +70,7 @@ def test_first_calls_that_coincide_do_not_hang(tmp_path, runs):
 
 @pytest.mark.slow
 def test_a_torch_tensor_has_its_shape_unless_asking_would_run_the_programs_code(tmp_path):
-    if importlib.util.find_spec("torch") is None:
-        missing("PyTorch is not installed")
-    same_output(tmp_path, "alone.py", "torch_inputs")
+    same_output(tmp_path, "alone.py", "torch_inputs", python=fixture("genai/bin/python"))
     assert list(itttrace.load(tmp_path).table("inferences")["shape"]) == ["x[3,128]", ""]
 
 
