@@ -15,6 +15,7 @@ from . import hook, journal, native, passive, shapes, tags, watch
 from .compiled import Compiled
 from .errors import from_signal
 from .requests import Requests, attend, finish_when_deleted
+from .tags import by_id
 from .tasks import (
     Arguments,
     Bare,
@@ -28,8 +29,6 @@ from .tasks import (
     replace,
     traced,
 )
-
-_tag = tags.by_id.get
 
 
 def annotate(openvino: ModuleType) -> None:
@@ -57,14 +56,14 @@ def annotate(openvino: ModuleType) -> None:
 
 class Call(Task):
     def failed(self, arguments: Arguments, error: Exception) -> None:
-        tags.by_id[id(arguments[0])].calling = False
+        by_id[id(arguments[0])].calling = False
         super().failed(arguments, error)
 
 
 class Infer(Call):
     def done(self, arguments: Arguments, result: Any) -> None:
         request = arguments[0]
-        requests = tags.by_id[id(request)]
+        requests = by_id[id(request)]
         requests.calling = False
         requests.over(request)
         model = requests.model
@@ -74,7 +73,9 @@ class Infer(Call):
 
 class Start(Call):
     def done(self, arguments: Arguments, result: Any) -> None:
-        tags.by_id[id(arguments[0])].note_start(self.site)
+        requests = by_id[id(arguments[0])]
+        requests.started[requests.slot] = self.site, time.monotonic_ns()
+        requests.calling = False
 
 
 class Wait(Task):
@@ -86,14 +87,14 @@ class Wait(Task):
 
     def done(self, arguments: Arguments, result: Any, doubtful: bool = False) -> None:
         if result is not False:  # `wait_for` timed out
-            requests = tags.by_id[id(arguments[0])]
+            requests = by_id[id(arguments[0])]
             requests.settle(arguments[0], list(requests.started), doubtful)
 
 
 class WaitForSlot(Wait):
     def done(self, arguments: Arguments, result: Any, doubtful: bool = False) -> None:
         if not doubtful:
-            requests = tags.by_id[id(arguments[0])]
+            requests = by_id[id(arguments[0])]
             requests.slot = result
             if result in requests.started:
                 requests.settle(arguments[0], [result])
@@ -148,7 +149,7 @@ def _before_first_call(model: Compiled, request: Any, kind: type[Task]) -> None:
 
 def _infer(arguments: Arguments, keywords: Keywords) -> Task | None:
     """Nearly every call of a static model needs only its task, and is spared all else."""
-    requests = _tag(id(arguments[0]))
+    requests = by_id.get(id(arguments[0]))
     if requests is None:
         return None
     model = requests.model
@@ -167,7 +168,7 @@ def _infer(arguments: Arguments, keywords: Keywords) -> Task | None:
 
 
 def _start(arguments: Arguments, keywords: Keywords) -> Task | None:
-    requests = _tag(id(arguments[0]))
+    requests = by_id.get(id(arguments[0]))
     return _call(Start, "submit", requests, arguments, keywords) if requests else None
 
 
@@ -177,7 +178,7 @@ def _enqueue(arguments: Arguments, keywords: Keywords) -> Task | None:
     Doing that first keeps it out of the inference's queue time.
     """
     queue = arguments[0]
-    requests = _tag(id(queue))
+    requests = by_id.get(id(queue))
     if requests is None:
         return None
     try:
@@ -198,7 +199,7 @@ def _refusing(get_idle_request_id: Function, enter: Function) -> Function:
     """
 
     def idle_slot(queue: Any) -> Any:
-        requests = _tag(id(queue))
+        requests = by_id.get(id(queue))
         if requests is None or requests.refusal is None:
             return get_idle_request_id(queue)
         try:
@@ -210,12 +211,12 @@ def _refusing(get_idle_request_id: Function, enter: Function) -> Function:
 
 
 def _wait(arguments: Arguments, keywords: Keywords) -> Task | None:
-    requests = _tag(id(arguments[0]))
+    requests = by_id.get(id(arguments[0]))
     return _task(requests.model, Wait, "wait") if requests else None
 
 
 def _wait_for_slot(arguments: Arguments, keywords: Keywords) -> Task | None:
-    requests = _tag(id(arguments[0]))
+    requests = by_id.get(id(arguments[0]))
     return _task(requests.model, WaitForSlot, "wait") if requests else None
 
 
@@ -223,7 +224,7 @@ _await_slot = traced(native.Queue.get_idle_request_id, _wait_for_slot)
 
 
 def _set_callback(arguments: Arguments, keywords: Keywords) -> Task | None:
-    requests = _tag(id(arguments[0]))
+    requests = by_id.get(id(arguments[0]))
     function = arguments[1] if len(arguments) > 1 else keywords.get("callback")
     if requests is None or not callable(function):
         return None
@@ -258,7 +259,7 @@ def _queue_made(arguments: Arguments, _: None, start_ns: int) -> None:
 
 def _request_handed_out(arguments: Arguments, request: Any, start_ns: int = 0) -> None:
     """A queue makes a new Python object each time that it is asked for one of its requests."""
-    requests = _tag(id(arguments[0]))
+    requests = by_id.get(id(arguments[0]))
     if requests is None:
         return
     if requests.calling and requests.submitter == get_ident():
@@ -283,5 +284,5 @@ def _model_wrapped(arguments: Arguments, _: None, start_ns: int) -> None:
 
 
 def _model_handed_out(arguments: Arguments, compiled: Any, start_ns: int) -> None:
-    if requests := _tag(id(arguments[0])):
+    if requests := by_id.get(id(arguments[0])):
         tags.put(compiled, requests.model)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import atexit
-import time
 from _weakref import ref
 from typing import Any
 
@@ -44,10 +43,6 @@ class Requests:
         if owner is None:
             return False
         return self.calling or any(map(native.is_busy, self.all(owner)))
-
-    def note_start(self, site: str) -> None:
-        self.started[self.slot] = site, time.monotonic_ns()
-        self.calling = False
 
     def settle(self, owner: Any, slots: list[int], doubtful: bool = False) -> None:
         """These asynchronous calls are over; if `doubtful`, one has failed and others may go on."""
