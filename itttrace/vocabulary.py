@@ -92,10 +92,6 @@ def model_name(execution: str) -> str:
     return execution.rpartition(":")[2]
 
 
-def type_task(layer_type: str) -> str:
-    return f"{layer_type}::execute"
-
-
 def layer_type(task: str) -> str:
     """The type that a "Type::execute" task gives away, or "" for the generic one."""
     name = task.partition("::")[0]

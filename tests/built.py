@@ -10,6 +10,7 @@ from itttrace.result import Result
 from itttrace.trace import OWN_RESULT, Metadata, Run, Trace
 from itttrace.trace.facts import Engine, EngineOrigin, Facts, Model, Outcome, Site
 from itttrace.trace.python_stacks import NO_CALLER, Origin, PythonFrame, PythonStacks, Stretches
+from itttrace.trace.scheduling import Scheduling
 from itttrace.trace.spans import Label, SpanTable
 
 PID = MAIN = 1
@@ -44,6 +45,7 @@ class Built:
         self.pid = PID  # of the models and spans that are added from now on
         self.facts = Facts()
         self.paused = []
+        self.scheduling = Scheduling()
         self._labels = {}
         self._spans = []
         self._metadata = []
@@ -118,6 +120,7 @@ class Built:
             paused=self.paused,
             metadata=lambda: iter(self._metadata),
             facts=self.facts,
+            scheduling=self.scheduling,
             python_stacks=self.python_stacks(),
         )
 

@@ -21,6 +21,8 @@ from itttrace.analysis.notices import notices
 from itttrace.analysis.resources.domains import PowerDomain, power_domains
 from itttrace.analysis.resources.memory import Memory, memory
 from itttrace.analysis.samples.python import BlamedStacks
+from itttrace.analysis.stalls.gil import Gil
+from itttrace.analysis.stalls.search import Stalls, find_stalls
 from itttrace.trace import Trace
 from itttrace.trace.facts import Model, Shapes
 
@@ -120,6 +122,14 @@ class Analysis:
     def stacks(self) -> BlamedStacks:
         """Python's, for `samples.python.divide`."""
         return BlamedStacks(self.trace.python_stacks)
+
+    @cached_property
+    def gil(self) -> Gil:
+        return Gil(self.trace, self.stacks)
+
+    @cached_property
+    def stalls(self) -> Stalls:
+        return find_stalls(self.trace, self.attribution, self.stacks, self.gil)
 
     @cached_property
     def notices(self) -> list[str]:

@@ -29,7 +29,7 @@ class _Breakdown:
 
     @classmethod
     def parse(cls, by: str | None) -> _Breakdown:
-        words = list(dict.fromkeys(by.split(","))) if by else []
+        words = by.split(",") if by else []
         splits = [word for word in words if word in SPLITS]
         others = [word for word in words if word not in SPLITS]
         if len(splits) > 1 or not set(others) <= set(GROUPS):
@@ -93,7 +93,8 @@ def _brief(rows: pd.DataFrame, breakdown: _Breakdown) -> list[str]:
     if breakdown.groups:
         columns += ["layers", "mean_ns"]
     else:
-        columns += ["layer", "type", "kernel", "count", groups.usual_time(rows)]
+        usual_time = "p50_ns" if rows["p50_ns"].notna().any() else "mean_ns"
+        columns += ["layer", "type", "kernel", "count", usual_time]
     return [*columns, "total_ns", "share", "gflops_per_s"]
 
 

@@ -14,8 +14,6 @@ from itttrace.tables.selection import of_models, require_spans
 from itttrace.tables.table import Table
 from itttrace.trace.intervals import Window
 
-ALIKE = ["model", "shape", "phase"]  # what the calls of one kind have in common
-MIN_ALIKE = 3  # calls, for one of them to be typical
 MOST_CALLS = 10
 MOST_LAYERS = 5
 EXPLAINED = 0.9  # of the excess: no further layer is listed
@@ -61,7 +59,7 @@ def outliers(
     """A row for each slow call and layer to blame. Whatever the window, typical is of the run."""
     require_spans(analysis.trace, "inferences")
     steady = analysis.steady_calls
-    judged = _with_excess(steady)
+    judged = measures.with_excess(steady)
     slow = of_models(analysis, judged[judged["excess_ns"] > 0], model)
     slow = slow[Window.between(start_ns, end_ns).holds(slow["start_ns"])]
     slow = slow.nlargest(MOST_CALLS, "excess_ns")
@@ -72,36 +70,24 @@ def outliers(
     return Table(frame, _brief(frame, steady), list(_notes(frame, steady, judged)))
 
 
-def _with_excess(steady: pd.DataFrame) -> pd.DataFrame:
-    """The calls that have enough of their `kind`, with `typical_ns` and `excess_ns`."""
-    alike = steady.groupby(ALIKE, sort=False, observed=True)["duration_ns"]
-    typical_ns = alike.transform("median").round()
-    calls = steady.assign(
-        kind=alike.ngroup(),
-        typical_ns=typical_ns,
-        excess_ns=steady["duration_ns"] - typical_ns,
-    )
-    return calls[alike.transform("size") >= MIN_ALIKE]
-
-
 def _rows(analysis: Analysis, slow: pd.DataFrame, judged: pd.DataFrame) -> Iterator[dict[Any, Any]]:
-    self_times = _self_times_by_kind(analysis, slow, judged)
+    self_times = _self_times_by_group(analysis, slow, judged)
     keys = analysis.layer_keys[["model", "layer", "type"]].itertuples(index=False)
     types = {(model, layer): kind for model, layer, kind in keys}
     for number, call in slow.to_dict("index").items():
-        for culprit in _culprits(self_times[call["kind"]], judged, number):
+        for culprit in _culprits(self_times[call["group"]], judged, number):
             layer_type = types.get((call["model"], culprit.layer))
             yield {**call, **culprit._asdict(), "type": layer_type}
 
 
-def _self_times_by_kind(
+def _self_times_by_group(
     analysis: Analysis, slow: pd.DataFrame, judged: pd.DataFrame
 ) -> dict[Any, pd.DataFrame]:
     """Of the slow calls, and of a sample of those like them."""
     groups = {}
-    for kind, own in slow.groupby("kind"):
-        sample = measures.spread_out(judged[judged["kind"] == kind], SAMPLE)
-        groups[kind] = judged.loc[sample.index.union(own.index)]
+    for group, own in slow.groupby("group"):
+        sample = measures.spread_out(judged[judged["group"] == group], SAMPLE)
+        groups[group] = judged.loc[sample.index.union(own.index)]
     self_times = analysis.layer_events.self_times(list(groups.values()))
     return dict(zip(groups, self_times, strict=True))
 
@@ -139,7 +125,7 @@ def _notes(frame: pd.DataFrame, steady: pd.DataFrame, judged: pd.DataFrame) -> I
     if len(judged) < len(steady):
         yield (
             f"Left out: {len(steady) - len(judged):,} of {len(steady):,} calls, "
-            f"with fewer than {MIN_ALIKE} of their shape."
+            f"with fewer than {measures.MIN_ALIKE} of their shape."
         )
     if frame["layer"].isna().any():
         yield "Where no layer is named, the result does not time the layers of each call."

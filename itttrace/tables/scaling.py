@@ -8,7 +8,6 @@ import pandas as pd
 from itttrace.analysis import Analysis
 from itttrace.analysis.calls import measures
 from itttrace.analysis.calls.shapes import elements
-from itttrace.analysis.layers.cost import gflops_per_s
 from itttrace.analysis.layers.workloads import UNKNOWN, UNRECORDED, Workload, nullable
 from itttrace.errors import Unavailable
 from itttrace.graph import costs
@@ -77,7 +76,8 @@ def _with_cost(frame: pd.DataFrame, workloads: list[Workload]) -> pd.DataFrame:
         counts[rows[known]] = _costs_by_shape(workload)[positions[known]]
     columns = {name: nullable(column) for name, column in zip(COUNTS, counts.T, strict=True)}
     frame = frame.assign(**columns)
-    return frame.assign(gflops_per_s=gflops_per_s(frame, frame["p50_ns"]))
+    rate = (frame["flops"] + frame["iops"]) / frame["p50_ns"].replace(0, pd.NA)
+    return frame.assign(gflops_per_s=rate.to_numpy(float, na_value=np.nan))
 
 
 def _costs_by_shape(workload: Workload) -> Ints:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from itttrace.trace.facts import Facts
 from itttrace.trace.python_stacks import PythonStacks
 from itttrace.trace.samples import Profile
+from itttrace.trace.scheduling import Scheduling
 from itttrace.trace.spans import Label, Mask, Spans, SpanSource, SpanTable, Thread
 
 OWN_RESULT = "itttrace result"
@@ -83,6 +84,7 @@ class Trace:
     facts: Facts = field(default_factory=Facts)
     profile: Profile = field(default_factory=Profile)
     python_stacks: PythonStacks = field(default_factory=PythonStacks)
+    scheduling: Scheduling = field(default_factory=Scheduling)
     # What the reader found missing or doubtful, as sentences for the user.
     notices: list[str] = field(default_factory=list)
     # Told how many spans the current pass has been through.

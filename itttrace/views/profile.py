@@ -9,7 +9,7 @@ import pandas as pd
 
 from itttrace.analysis import Analysis
 from itttrace.analysis.calls import measures
-from itttrace.analysis.layers import cost, groups
+from itttrace.analysis.layers import groups
 from itttrace.tables.layers import layers
 from itttrace.tables.scaling import scaling
 from itttrace.tables.table import Table
@@ -46,7 +46,7 @@ def _model_profile(
 ) -> ModelProfile:
     own = every_layer.frame[every_layer.frame["model"] == label]
     own = own.assign(
-        MFLOPs=cost.operations(own) / 1e6,
+        MFLOPs=(own["flops"] + own["iops"]).astype(float) / 1e6,
         time_ns=own["p50_ns"].fillna(own["mean_ns"]),  # counters have only a mean
         share=groups.shares(own),
     )

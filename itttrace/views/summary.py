@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from itttrace import units, vocabulary
 from itttrace.analysis import Analysis
-from itttrace.analysis.layers.groups import grouped, usual_time
+from itttrace.analysis.layers.groups import grouped
 from itttrace.analysis.layers.timings import FROM_COUNTERS
 from itttrace.analysis.overhead import overhead
 from itttrace.errors import Unavailable
@@ -106,7 +106,8 @@ def _layers(analysis: Analysis) -> Section | None:
     if layers.empty:
         return None
     top = layers.head(TOP)
-    columns = ["layer", "type", "kernel", usual_time(layers), "total_ns", "share"]
+    time = "p50_ns" if layers["p50_ns"].notna().any() else "mean_ns"
+    columns = ["layer", "type", "kernel", time, "total_ns", "share"]
     if top["model"].nunique() > 1:
         columns.insert(0, "model")
 

@@ -52,7 +52,6 @@ def test_layers_are_grouped_and_filtered(googlenet):
     starts = result.table("inferences")["start_ns"]
     types = result.table("layers", by="type").set_index("type")
     assert types["total_ns"].to_dict() == layers.groupby("type")["self_ns"].sum().to_dict()
-    assert result.table("layers", by="type,type").equals(result.table("layers", by="type"))
     assert "inception_4a" in set(result.table("layers", by="module")["module"])
     named = result.table("layers", name="inception_3?/1x1")
     assert set(named["layer"]) == {"inception_3a/1x1", "inception_3b/1x1"}

@@ -29,7 +29,7 @@ def run(stages, watts=lambda t: np.full_like(t, 10), since=0, until=10):
     rows = [(model, stage, round(start * S), round(end * S)) for model, stage, start, end in stages]
     spans = pd.DataFrame(rows, columns=["model", "stage", "start_ns", "end_ns"])
     analysis = Analysis(Trace(circumstances, counters=[series]))
-    analysis.stage_spans = spans.assign(timed=True, failed=False, truncated=False)
+    analysis.stage_spans = spans.assign(failed=False)
     return analysis
 
 

@@ -34,7 +34,7 @@ class Attribution:
     new_shape                         the first completed call of its model with its shape
     generation                        see Generations
     submit_tid, submit_ns, submit_end_ns      of the program's call, which may only have started it
-    run_start_ns, run_ns, queue_ns, callback_ns       nullable
+    run_tid, run_start_ns, run_ns, queue_ns, callback_ns      nullable
     out_of_step                       after a pause, its run may be that of a neighbouring call
     """
 

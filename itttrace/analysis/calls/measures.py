@@ -13,6 +13,9 @@ import pandas as pd
 from itttrace.trace.intervals import Intervals
 from itttrace.trace.spans import Ints
 
+ALIKE = ["model", "shape", "phase"]  # what like calls have in common
+MIN_ALIKE = 3  # calls, for one of them to be typical
+
 
 @dataclass(frozen=True)
 class Latency:
@@ -45,6 +48,20 @@ def typical(calls: pd.DataFrame) -> int:
     """The row of the call with the median duration; of two in the middle, the faster."""
     order = np.argsort(calls["duration_ns"].to_numpy(), kind="stable")
     return int(calls.index[order[(len(order) - 1) // 2]])
+
+
+def with_excess(
+    spans: pd.DataFrame, alike: list[str] = ALIKE, least: int = MIN_ALIKE
+) -> pd.DataFrame:
+    """Those that have enough like them, with their `group`, its `typical_ns`, and `excess_ns`."""
+    groups = spans.groupby(alike, sort=False, observed=True)["duration_ns"]
+    typical_ns = groups.transform("median").round()
+    judged = spans.assign(
+        group=groups.ngroup(),
+        typical_ns=typical_ns,
+        excess_ns=spans["duration_ns"] - typical_ns,
+    )
+    return judged[groups.transform("size") >= least]
 
 
 def latency(spans: pd.DataFrame) -> Latency | None:

@@ -1,6 +1,8 @@
-"""Which thread is the program's main one."""
+"""Which thread is the program's main one, and which rows are whose."""
 
 from __future__ import annotations
+
+from collections.abc import Iterator
 
 import pandas as pd
 
@@ -22,6 +24,12 @@ def main_thread(trace: Trace, attribution: Attribution) -> Thread:
     if trace.run.is_own or pid in tids or not tids:
         return pid, pid
     return pid, tids[0]
+
+
+def by_thread(spans: pd.DataFrame, tid: str = "tid") -> Iterator[tuple[Thread, pd.DataFrame]]:
+    """`tid` names the column that has the thread's id."""
+    for _, own in spans.groupby(["pid", tid]):
+        yield (int(own["pid"].iloc[0]), int(own[tid].iloc[0])), own
 
 
 def _by_first_activity(attribution: Attribution) -> list[Thread]:

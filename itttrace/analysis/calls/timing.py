@@ -38,6 +38,7 @@ def timed_calls(calls: pd.DataFrame, executions: pd.DataFrame, call_of: Ints) ->
         submit_tid=calls["tid"],
         submit_ns=calls["start_ns"],
         submit_end_ns=calls["end_ns"],
+        run_tid=runs["tid"].astype("Int64").reindex(calls.index),
         run_start_ns=run_start,
         run_ns=run_end - run_start,
     )

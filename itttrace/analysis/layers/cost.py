@@ -44,22 +44,15 @@ def with_cost(
 
 
 def with_rates(rows: pd.DataFrame, time_ns: pd.Series[int]) -> pd.DataFrame:
+    """Integer operations count like floating-point ones, so that a quantized layer has a rate."""
     counts = rows[list(COUNTS)].astype(float)
+    operations = counts["flops"] + counts["iops"]
     moved_bytes = counts["weight_bytes"] + counts["input_bytes"] + counts["output_bytes"]
     return rows.assign(
-        intensity=_ratio(operations(rows), moved_bytes),
-        gflops_per_s=gflops_per_s(rows, time_ns),
+        intensity=_ratio(operations, moved_bytes),
+        gflops_per_s=_ratio(operations, time_ns),
         gbytes_per_s=_ratio(moved_bytes, time_ns),
     )
-
-
-def operations(rows: pd.DataFrame) -> pd.Series[float]:
-    """Integer ones count like floating-point ones, so that a quantized layer has a rate."""
-    return rows["flops"].astype(float) + rows["iops"].astype(float)
-
-
-def gflops_per_s(rows: pd.DataFrame, time_ns: pd.Series[int]) -> pd.Series[float]:
-    return _ratio(operations(rows), time_ns)
 
 
 def _ratio(amount: pd.Series[float], per: pd.Series[float] | pd.Series[int]) -> pd.Series[float]:

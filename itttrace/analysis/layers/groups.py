@@ -23,11 +23,6 @@ def mean_times(layers: pd.DataFrame) -> pd.Series[int]:
     return (layers["total_ns"] / layers["count"].fillna(1)).round().astype("Int64")
 
 
-def usual_time(layers: pd.DataFrame) -> str:
-    """The column to show for one run of a layer: the counters have only a mean."""
-    return "p50_ns" if layers["p50_ns"].notna().any() else "mean_ns"
-
-
 def largest_first(layers: pd.DataFrame) -> pd.DataFrame:
     return layers.sort_values("self_ns", ascending=False, kind="stable", ignore_index=True)
 

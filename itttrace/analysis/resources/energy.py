@@ -8,7 +8,6 @@ from enum import Enum
 import numpy as np
 import pandas as pd
 
-from itttrace.analysis.calls import measures
 from itttrace.analysis.resources.domains import PowerDomain, Usage, watts
 from itttrace.trace.intervals import Window
 from itttrace.trace.spans import Floats, Ints
@@ -90,7 +89,7 @@ def partition(stage_spans: pd.DataFrame, end_ns: int, by_model: bool) -> Partiti
         sharers = (occurrences[stage] * open_stages).clip(min=1)
         for model, own in of_stage.groupby("model", sort=False):
             running = _running(own, edges) if by_model else occurrences[stage]
-            inferences = len(measures.steady(own))
+            inferences = int((~own["failed"]).sum()) if stage == "infer" else 0
             claims.append(Claim(str(model), stage, running / sharers, inferences))
     claims.append(Claim("", OTHER, (open_stages == 0).astype(float)))
     claims.append(Claim("", TOTAL, np.ones_like(open_stages)))

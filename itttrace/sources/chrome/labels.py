@@ -57,7 +57,7 @@ def _type_task(layer: Event) -> str:
     """The task that enclosed a layer. Our own export keeps it as the argument "type"."""
     arguments = layer.get("args")
     if isinstance(arguments, dict) and arguments.get("type"):
-        return vocabulary.type_task(arguments["type"])
+        return f"{arguments['type']}::execute"
     return ""
 
 

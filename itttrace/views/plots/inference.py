@@ -141,7 +141,7 @@ def _from_counters(analysis: Analysis, label: str, index: int | None) -> Call:
     if index is not None:
         raise Error(
             f"the layers of {label} have only mean times, not those of one inference: "
-            "ask for no index"
+            "leave out --index"
         )
     rows = [
         (layer.name, layer.type, layer.mean_ns)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import pandas as pd
 
 from itttrace.analysis import Analysis
-from itttrace.analysis.layers.cost import operations
 from itttrace.errors import Unavailable
 from itttrace.tables.scaling import scaling as scaling_table
 from itttrace.tables.selection import of_models
@@ -48,7 +47,7 @@ def scaling(analysis: Analysis, model: str | None = None) -> ScalingPlot:
         shape_names = list(brief_shapes(analysis, list(rows["shape"])).values())
     return ScalingPlot(
         caption=parts.caption(analysis, [*notes, METHOD]),
-        rows=rows.assign(operations=operations(rows)),
+        rows=rows.assign(operations=rows["flops"] + rows["iops"]),
         networks=networks[:MOST_NETWORKS],
         shape_names=shape_names,
     )

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import pandas as pd
 
 from itttrace.analysis import Analysis
-from itttrace.analysis.layers.groups import usual_time
 from itttrace.errors import Unavailable
 from itttrace.graph.shapes import spell
 from itttrace.tables.layers import layers
@@ -83,9 +82,10 @@ def row_numbers(analysis: Analysis) -> dict[tuple[str, str], int]:
 
 
 def _columns(frame: pd.DataFrame) -> list[str]:
+    usual_time = "p50_ns" if frame["p50_ns"].notna().any() else "mean_ns"
     columns = ["model"] if frame["model"].nunique() > 1 else []
     columns += ["layer", "type", "kernel", "precision", "count"]
-    return [*columns, usual_time(frame), "p99_ns", "total_ns", "share", "gflops_per_s"]
+    return [*columns, usual_time, "p99_ns", "total_ns", "share", "gflops_per_s"]
 
 
 def _notes(analysis: Analysis) -> Iterator[str]:

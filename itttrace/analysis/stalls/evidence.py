@@ -1,0 +1,132 @@
+"""How much of each call or gap went to the causes that can be measured."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from enum import Enum
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from itttrace import vocabulary
+from itttrace.analysis.calls.attribution import Attribution
+from itttrace.analysis.calls.threads import by_thread
+from itttrace.analysis.stalls.gil import Gil
+from itttrace.analysis.stalls.scheduler import Scheduler, State
+from itttrace.analysis.stalls.spans import times
+from itttrace.trace import Trace
+from itttrace.trace.intervals import Intervals
+from itttrace.trace.spans import Ints, Thread
+
+Measure = Callable[[Thread, Ints, Ints], Ints]  # of a thread, between starts and ends
+
+
+class Cause(Enum):
+    PYTHON = "python"
+    GC = "gc"
+    GIL = "gil"
+    CPU_WAIT = "cpu_wait"
+    PAGE_FAULTS = "page_faults"
+    QUEUE = "queue"
+    CALLBACK = "callback"
+    NEW_SHAPE = "new_shape"
+    AFTER_PAUSE = "after_pause"
+    COMPILE = "compile"
+    UNKNOWN = "unknown"
+
+
+class Evidence:
+    """Gives frames with a row for each span, and a column of nanoseconds for each Cause."""
+
+    def __init__(
+        self, trace: Trace, attribution: Attribution, scheduler: Scheduler, gil: Gil
+    ) -> None:
+        self._trace = trace
+        self._attribution = attribution
+        self._scheduler = scheduler
+        self._gil = gil
+
+    def of_gaps(self, gaps: pd.DataFrame) -> pd.DataFrame:
+        measured = {
+            Cause.COMPILE: _each(gaps, self._compiling_ns),
+            Cause.GC: _each(gaps, self._collecting_ns),
+            Cause.CPU_WAIT: _each(gaps, self._scheduler.waiting_ns),
+            Cause.PAGE_FAULTS: self._probed_ns(State.FAULTING, gaps),
+            Cause.GIL: self._probed_ns(State.RESTLESS, gaps),
+        }
+        return pd.DataFrame(measured, gaps.index).reindex(columns=list(Cause), fill_value=0)
+
+    def of_calls(self, calls: pd.DataFrame) -> pd.DataFrame:
+        runs = runs_of(calls)
+        before_runs = calls.assign(end_ns=runs["start_ns"])
+        waiting_ns = _each(calls, self._scheduler.waiting_ns) + _each(calls, self._helpers_wait_ns)
+        measured = {
+            # A collection does not hold up OpenVINO's own threads.
+            Cause.GC: _each(calls, self._collecting_ns) - _each(runs, self._collecting_ns),
+            Cause.CPU_WAIT: np.minimum(waiting_ns, calls["duration_ns"]),
+            Cause.PAGE_FAULTS: self._probed_ns(State.FAULTING, calls),
+            Cause.GIL: self._gil.waits_ns(calls),
+            Cause.QUEUE: self._engaged_ns(before_runs),
+            Cause.CALLBACK: calls["callback_ns"].fillna(0).astype(np.int64),
+        }
+        return pd.DataFrame(measured, calls.index).reindex(columns=list(Cause), fill_value=0)
+
+    def running_ns(self, spans: pd.DataFrame) -> Ints:
+        return self._probed_ns(State.RUNNING, spans)
+
+    def _probed_ns(self, state: State, spans: pd.DataFrame) -> Ints:
+        return _each(spans, partial(self._scheduler.probed_ns, state))
+
+    def _collecting_ns(self, thread: Thread, start: Ints, end: Ints) -> Ints:
+        pid, _ = thread
+        own = [each for each in self._trace.scheduling.collections if each.pid == pid]
+        collecting = Intervals.of_pairs([(each.start_ns, each.end_ns) for each in own])
+        return collecting.overlap(start, end)
+
+    def _compiling_ns(self, thread: Thread, start: Ints, end: Ints) -> Ints:
+        pid, tid = thread
+        activities = self._attribution.activities
+        setup = activities[activities["action"].isin(vocabulary.SETUP)]
+        own = setup[(setup["pid"] == pid) & (setup["tid"] == tid)]
+        return Intervals.of_rows(own).overlap(start, end)
+
+    def _helpers_wait_ns(self, thread: Thread, start: Ints, end: Ints) -> Ints:
+        """The longest wait for a core of any of the threads that OpenVINO may share a run with."""
+        pid, _ = thread
+        calls = self._attribution.calls
+        callers = {(pid, tid) for tid in calls["submit_tid"].unique()}
+        pythons = self._trace.python_stacks.threads.keys() | callers
+        runners = {(pid, tid) for tid in calls["run_tid"].dropna().unique()} - callers
+        longest = np.zeros(len(start), np.int64)
+        for other in self._scheduler.sampled.keys() - (pythons - runners) - {thread}:
+            if other[0] == pid:
+                waits = self._scheduler.sampled_ns(State.WAITING, other, start, end)
+                longest = np.maximum(longest, waits)
+        return longest
+
+    def _engaged_ns(self, spans: pd.DataFrame) -> pd.Series[int]:
+        """For how long each one's model was running other calls, or their callbacks."""
+        calls = self._attribution.calls
+        activities = self._attribution.activities
+        callbacks = activities[activities["action"] == "callback"]
+        engaged = pd.Series(0, spans.index)
+        for model, own in spans.groupby("model", observed=True):
+            running = Intervals.of_rows(runs_of(calls[calls["model"] == model]))
+            calling_back = Intervals.of_rows(callbacks[callbacks["model"] == model])
+            engaged[own.index] = running.union(calling_back).overlap(*times(own))
+        return engaged
+
+
+def runs_of(calls: pd.DataFrame) -> pd.DataFrame:
+    """Where no event shows a call's run, it has no length and lies at the call's start."""
+    start_ns = calls["run_start_ns"].fillna(calls["start_ns"]).astype(np.int64)
+    end_ns = start_ns + calls["run_ns"].fillna(0).astype(np.int64)
+    return calls[["pid", "tid"]].assign(start_ns=start_ns, end_ns=end_ns)
+
+
+def _each(spans: pd.DataFrame, measure: Measure) -> Ints:
+    measured = pd.Series(0, spans.index)
+    for thread, own in by_thread(spans):
+        measured[own.index] = measure(thread, *times(own))
+    return np.asarray(measured, np.int64)

@@ -1,0 +1,92 @@
+"""What the kernel says of a thread during spans of time.
+
+A period tells how much of something there was, but not when. A span is credited with as much as
+fits into the part of the period that it shares.
+"""
+
+from __future__ import annotations
+
+from enum import Enum
+
+import numpy as np
+import pandas as pd
+
+from itttrace.analysis.calls.threads import by_thread
+from itttrace.trace.scheduling import Period, Scheduling
+from itttrace.trace.spans import Ints, Thread
+
+# The most that one fault is believed to take. Further time in the kernel had another cause.
+MINOR_FAULT_NS = 50_000
+MAJOR_FAULT_NS = 10_000_000
+# A thread that waits for the GIL wakes every 5 ms to ask for it. This leaves room for delays.
+GIL_WAKES_NS = 10_000_000
+
+
+class State(Enum):
+    RUNNING = "cpu_ns"
+    WAITING = "wait_ns"  # for a core
+    BLOCKED = "blocked_ns"  # neither
+    RESTLESS = "restless_ns"  # blocked, but waking as often as one that waits for the GIL
+    FAULTING = "fault_ns"
+
+
+class Scheduler:
+    def __init__(self, scheduling: Scheduling) -> None:
+        self.probed = _frames(scheduling.probed)
+        self.sampled = _frames(scheduling.sampled)
+
+    def probed_ns(self, state: State, thread: Thread, start: Ints, end: Ints) -> Ints:
+        """Good to a few milliseconds, where the spans start and end with traced calls."""
+        return _within(self.probed.get(thread), state, start, end)
+
+    def sampled_ns(self, state: State, thread: Thread, start: Ints, end: Ints) -> Ints:
+        """Only of running and waiting, and coarse: it may count what lay just outside a span."""
+        return _within(self.sampled.get(thread), state, start, end)
+
+    def waiting_ns(self, thread: Thread, start: Ints, end: Ints) -> Ints:
+        """By the better of the two."""
+        if thread in self.probed:
+            return self.probed_ns(State.WAITING, thread, start, end)
+        return self.sampled_ns(State.WAITING, thread, start, end)
+
+
+def _frames(periods: list[Period]) -> dict[Thread, pd.DataFrame]:
+    if not periods:
+        return {}
+    return dict(by_thread(_with_states(pd.DataFrame(periods).sort_values("end_ns"))))
+
+
+def _with_states(periods: pd.DataFrame) -> pd.DataFrame:
+    length_ns = periods["end_ns"] - periods["start_ns"]
+    blocked_ns = (length_ns - periods["cpu_ns"] - periods["wait_ns"]).clip(lower=0)
+    wakes = (periods["sleeps"] - 1).clip(lower=0)
+    mapping_ns = periods["system_ns"].clip(upper=periods["minor_faults"] * MINOR_FAULT_NS)
+    reading_ns = blocked_ns.clip(upper=periods["major_faults"] * MAJOR_FAULT_NS)
+    return periods.assign(
+        blocked_ns=blocked_ns,
+        restless_ns=blocked_ns.clip(upper=wakes * GIL_WAKES_NS),
+        fault_ns=mapping_ns + reading_ns,
+    )
+
+
+def _within(periods: pd.DataFrame | None, state: State, start: Ints, end: Ints) -> Ints:
+    if periods is None:
+        return np.zeros(len(start), np.int64)
+    amount = periods[state.value].to_numpy()
+    period_start = periods["start_ns"].to_numpy()
+    period_end = periods["end_ns"].to_numpy()
+
+    def surplus(rows: Ints) -> Ints:
+        """What does not fit into the part of these periods that the spans share."""
+        rows = rows.clip(0, len(amount) - 1)
+        shared = np.minimum(period_end[rows], end) - np.maximum(period_start[rows], start)
+        unfit: Ints = np.maximum(amount[rows] - shared, 0)
+        return unfit
+
+    first = np.searchsorted(period_end, start, "right")
+    stop = np.searchsorted(period_start, end)
+    sums = np.append(0, np.cumsum(amount))
+    total = sums[stop] - sums[first] - surplus(first)
+    total -= np.where(stop - 1 > first, surplus(stop - 1), 0)
+    within: Ints = np.where(stop > first, total, 0).clip(0, end - start)
+    return within

@@ -1,0 +1,143 @@
+"""The calls and the gaps between calls, each set against those like it.
+
+Both are frames with these columns:
+
+    model, pid, tid, start_ns, end_ns, duration_ns
+    group, typical_ns, excess_ns      as `measures.with_excess` gives them
+    unusual
+"""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from itttrace import vocabulary
+from itttrace.analysis.calls import measures
+from itttrace.analysis.calls.attribution import Attribution
+from itttrace.analysis.calls.threads import by_thread
+from itttrace.analysis.stalls.idleness import Idleness
+from itttrace.trace import Trace
+from itttrace.trace.intervals import Intervals
+from itttrace.trace.spans import Ints, Thread
+
+LEAST_EXCESS_NS = 20_000_000
+# What happens more often than one time in ten is a habit, and no stall.
+USUAL_QUANTILE = 0.9
+TIMES_USUAL = 2
+LEAST_OF_CALL = 0.5  # a gap's excess, as a share of the median call
+
+CALL_COLUMNS = ["model", "phase", "pid", "submit_tid", "submit_ns", "submit_end_ns", "duration_ns"]
+ALIKE_GAPS = ["previous_model", "model", "phase"]
+MIN_ALIKE_GAPS = 10
+SHORT_GAP_NS = 1_000_000  # taken whole, without a look at what it holds
+
+
+def judged_calls(steady: pd.DataFrame) -> pd.DataFrame:
+    """They keep their other columns. An asynchronous one lasts from submission to callback."""
+    start_ns = steady["submit_ns"].where(measures.is_queued(steady), steady["start_ns"])
+    end_ns = steady["end_ns"] + steady["callback_ns"].fillna(0).astype(np.int64)
+    calls = steady.assign(start_ns=start_ns, end_ns=end_ns, duration_ns=end_ns - start_ns)
+    calls = measures.with_excess(calls)
+    return calls.assign(unusual=_is_unusual(calls))
+
+
+def judged_gaps(
+    trace: Trace, attribution: Attribution, steady: pd.DataFrame, idleness: Idleness
+) -> pd.DataFrame:
+    """Between a thread's steady calls, under the model and phase of the later one.
+
+    A gap is its longest part in which the thread was neither idle nor in a traced call.
+    """
+    traced = _traced_spans(attribution)
+    serving = _serving_times(trace, steady)
+    parts = []
+    for thread, calls in by_thread(steady[CALL_COLUMNS], "submit_tid"):
+        pid, _ = thread
+        excused = idleness.idle(thread).union(Intervals.of_rows(traced[thread]))
+        parts.append(_longest_parts(_between(calls), excused))
+        handling = idleness.handling(thread)
+        if handling.length():
+            edges = _edges(calls, serving[pid])
+            elsewhere = Intervals.of_rows(edges).without(handling)
+            parts.append(_longest_parts(edges, excused.union(elsewhere)))
+    gaps = pd.concat(parts or [_between(steady)], ignore_index=True)
+    gaps = gaps.assign(duration_ns=gaps["end_ns"] - gaps["start_ns"])
+    gaps = gaps[Intervals.of_pairs(trace.paused).overlap(*times(gaps)) == 0]
+
+    gaps = measures.with_excess(gaps, ALIKE_GAPS, MIN_ALIKE_GAPS)
+    call_ns = gaps.groupby("group")["call_ns"].transform("median")
+    matters = gaps["excess_ns"] >= LEAST_OF_CALL * call_ns
+    return gaps.assign(unusual=_is_unusual(gaps) & matters)
+
+
+def times(spans: pd.DataFrame) -> tuple[Ints, Ints]:
+    return spans["start_ns"].to_numpy(np.int64), spans["end_ns"].to_numpy(np.int64)
+
+
+def _is_unusual(spans: pd.DataFrame) -> pd.Series[bool]:
+    is_long = spans["excess_ns"] >= LEAST_EXCESS_NS
+    if not is_long.any():
+        return is_long
+    usual_ns = spans.groupby("group")["duration_ns"].quantile(USUAL_QUANTILE, "lower")
+    return is_long & (spans["duration_ns"] >= TIMES_USUAL * spans["group"].map(usual_ns))
+
+
+def _traced_spans(attribution: Attribution) -> dict[Thread, pd.DataFrame]:
+    """By thread: calls, the runs of asynchronous ones, waits for those, and our own work."""
+    calls = attribution.calls
+    activities = attribution.activities
+    submissions = calls[["pid"]].assign(
+        tid=calls["submit_tid"], start_ns=calls["submit_ns"], end_ns=calls["submit_end_ns"]
+    )
+    columns = list(submissions)
+    runs = calls.loc[(calls["mode"] != "sync") & calls["run_ns"].notna(), columns]
+    others = activities.loc[activities["action"].isin(["wait", *vocabulary.OWN_WORK]), columns]
+    return dict(by_thread(pd.concat([submissions, runs, others])))
+
+
+def _serving_times(trace: Trace, steady: pd.DataFrame) -> dict[int, tuple[int, int]]:
+    """By process, from its first steady call to the end of the run."""
+    end_ns = trace.end_ns()
+    firsts = steady.drop_duplicates("pid")[["pid", "submit_ns"]]
+    return {pid: (start_ns, end_ns) for pid, start_ns in firsts.itertuples(index=False)}
+
+
+def _between(calls: pd.DataFrame) -> pd.DataFrame:
+    earlier = calls.iloc[:-1]
+    later = calls.iloc[1:]
+    start = earlier["submit_end_ns"].to_numpy()
+    return _gaps(earlier, later, start, later["submit_ns"].to_numpy())
+
+
+def _edges(calls: pd.DataFrame, serving: tuple[int, int]) -> pd.DataFrame:
+    """Before a thread's first call and after its last: in a pool, threads come and go."""
+    start_ns, end_ns = serving
+    outermost = calls.iloc[[0, -1]]
+    start = np.array([start_ns, calls["submit_end_ns"].iloc[-1]])
+    end = np.array([calls["submit_ns"].iloc[0], end_ns])
+    return _gaps(outermost, outermost, start, end)
+
+
+def _gaps(earlier: pd.DataFrame, later: pd.DataFrame, start: Ints, end: Ints) -> pd.DataFrame:
+    gaps = later[["model", "phase", "pid"]].assign(
+        previous_model=earlier["model"].array,
+        tid=later["submit_tid"],
+        call_ns=later["duration_ns"],
+        start_ns=start,
+        end_ns=np.maximum(start, end),
+    )
+    return gaps.reset_index(drop=True)
+
+
+def _longest_parts(gaps: pd.DataFrame, excused: Intervals) -> pd.DataFrame:
+    """The gaps, each cut down to its longest part that is not excused."""
+    start, end = (column.copy() for column in times(gaps))
+    long = np.flatnonzero(end - start > SHORT_GAP_NS)
+    parts = Intervals.covering(start[long], end[long]).without(excused)
+    owner = long[np.searchsorted(start[long], parts.start, "right") - 1]
+    longest = pd.Series(parts.end - parts.start).groupby(owner).idxmax().to_numpy(np.int64)
+    end[long] = start[long]
+    start[owner[longest]] = parts.start[longest]
+    end[owner[longest]] = parts.end[longest]
+    return gaps.assign(start_ns=start, end_ns=end)
