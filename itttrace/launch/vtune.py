@@ -54,7 +54,7 @@ def _analysis(collect: str, knobs: list[str]) -> list[str]:
     """The arguments that choose the type of analysis and set its knobs."""
     for knob in knobs:
         if not re.fullmatch(r"\w[\w.:-]*=.*", knob, re.DOTALL):
-            raise Error(f"--vtune-knob {knob!r} is not NAME=VALUE, as in sampling-interval=1")
+            raise Error(f"--vtune-knob {knob!r} is not NAME=VALUE, as in sampling-mode=hw")
     if not re.fullmatch(r"\w[\w-]*", collect):
         raise Error(
             f"--vtune-collect {collect!r} is not an analysis type: `vtune -help collect` lists them"
