@@ -9,7 +9,9 @@ import pandas as pd
 
 from itttrace import units
 from itttrace.analysis import Analysis
+from itttrace.analysis.calls.benchmarks import benchmarked
 from itttrace.comparing import columns, noise, setup, totals
+from itttrace.comparing.benchmarks import BenchmarkChange, benchmark_change
 from itttrace.comparing.calls import pair_calls
 from itttrace.comparing.latency import LatencyChange, latency_change
 from itttrace.comparing.layers import Matching, breakdowns
@@ -24,6 +26,7 @@ WELL_MATCHED = 0.8
 class Differences:
     analyses: Sides[Analysis]
     latencies: list[LatencyChange]  # the busiest in BASE first
+    benchmark: BenchmarkChange | None  # in their place, for two runs of benchmark_app
     matchings: list[Matching]
     frames: dict[str, pd.DataFrame]  # by TABLE_NAMES; the largest change of a layer or type first
     notices: list[str]
@@ -34,13 +37,15 @@ def differences(analyses: Sides[Analysis], run_noise: float = noise.RUN_NOISE) -
     pairing = pair_models(analyses)
     paired = pair_calls(analyses, pairing.pairs)
     latencies = [latency_change(calls, run_noise) for calls in paired]
+    benchmark = benchmark_change(analyses, pairing.pairs, run_noise)
+    latency_rows = [benchmark.row()] if benchmark else [each.row() for each in latencies]
     parts = list(breakdowns(analyses, pairing.pairs, paired, run_noise))
     matchings = [part.matching for part in parts]
 
     layers = columns.stacked((part.layers for part in parts), columns.LAYERS)
     types = columns.stacked((part.types for part in parts), columns.TYPES)
     frames = {
-        "latency": columns.of_rows(map(LatencyChange.row, latencies), columns.LATENCY),
+        "latency": columns.of_rows(latency_rows, columns.LATENCY),
         "stages": columns.stacked([totals.stages(analyses, pairing.pairs)], columns.STAGES),
         "layers": _largest_change_first(layers),
         "types": _largest_change_first(types),
@@ -61,7 +66,7 @@ def differences(analyses: Sides[Analysis], run_noise: float = noise.RUN_NOISE) -
         *_doubts_of_runs(analyses),
         *_doubts_of_layers(layers, latencies, matchings),
     ]
-    return Differences(analyses, latencies, matchings, frames, notices)
+    return Differences(analyses, latencies, benchmark, matchings, frames, notices)
 
 
 def _largest_change_first(frame: pd.DataFrame) -> pd.DataFrame:
@@ -69,9 +74,12 @@ def _largest_change_first(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _doubts_of_runs(analyses: Sides[Analysis]) -> Iterator[str]:
+    is_benchmark = analyses.map(lambda analysis: bool(benchmarked(analysis.models)))
+    if is_benchmark.base != is_benchmark.new:
+        yield "Only one side has benchmark_app's latency, which is judged only against its like."
     for side, analysis in analyses.items():
         name = side.upper()
-        if analysis.steady_calls.empty:
+        if analysis.steady_calls.empty and not benchmarked(analysis.models):
             yield (
                 f"{name} has no steady inference (any after a model's first), "
                 "so there is no latency to compare."

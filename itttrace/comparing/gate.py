@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 from itttrace import units
 from itttrace.analysis import Analysis
+from itttrace.comparing.benchmarks import BenchmarkChange
 from itttrace.comparing.differences import Differences
 from itttrace.comparing.latency import LatencyChange
-from itttrace.comparing.noise import MIN_CALLS, SLOWER, TOO_FEW
+from itttrace.comparing.noise import MIN_CALLS, NO_SPREAD, SLOWER, TOO_FEW
 from itttrace.comparing.sides import Sides
 from itttrace.errors import Error
 
@@ -28,6 +30,8 @@ def decide(found: Differences, limit: float) -> Decision:
 
     Raises Error rather than pass what could not be compared.
     """
+    if found.benchmark:
+        return _decide_by_medians(found.benchmark, limit)
     objections = (_objection(latency, limit) for latency in found.latencies)
     messages = list(filter(None, objections))
     if any(_is_regression(latency, limit) for latency in found.latencies):
@@ -46,6 +50,36 @@ def decide(found: Differences, limit: float) -> Decision:
             f"(with noise, {worst:+.1%} at the worst)."
         )
     return Decision(failed=False, messages=messages)
+
+
+def _decide_by_medians(found: BenchmarkChange, limit: float) -> Decision:
+    if obstacle := _obstacle_of_medians(found, limit):
+        raise Error(f"--fail-above cannot judge these runs: {obstacle}")
+    median = f"the median of {found.subject} changed by {found.change:+.1%}"
+    if found.change <= limit:
+        return Decision(failed=False, messages=[f"Passed: {median}, within {_named(limit)}."])
+    if found.verdict == SLOWER:
+        return Decision(failed=True, messages=[f"Regression: {median}, above {_named(limit)}."])
+    doubt = (
+        f"Inconclusive: {median}, but noise could have taken it above {_named(limit)}. "
+        "Run benchmark_app for longer, on a quieter machine."
+    )
+    return Decision(failed=False, messages=[doubt])
+
+
+def _obstacle_of_medians(found: BenchmarkChange, limit: float) -> str | None:
+    if not found.same_shapes:
+        return "their batch sizes or input shapes differ; give both the same"
+    if math.isnan(found.change):
+        return "a side has no median latency above 0, as with MULTI or -latency_percentile"
+    if found.verdict == TOO_FEW:
+        return f"each side needs at least {MIN_CALLS} iterations; run more"
+    if found.verdict == NO_SPREAD and found.change > limit:
+        return (
+            f"the median changed by {found.change:+.1%}, but a side lacks the fastest call, "
+            "which tells that from noise; benchmark_app gives it from 2022.1"
+        )
+    return None
 
 
 def _is_regression(latency: LatencyChange, limit: float) -> bool:

@@ -9,9 +9,11 @@ import pandas as pd
 
 from itttrace.analysis import Analysis
 from itttrace.analysis.calls.measures import spread_out
-from itttrace.analysis.layers.events import with_outside
+from itttrace.analysis.layers.events import OUTSIDE, with_outside
+from itttrace.comparing.benchmarks import divisions
 from itttrace.comparing.calls import PairedCalls, Subject
 from itttrace.comparing.sides import Sides
+from itttrace.trace.facts import Model
 
 MOST_CALLS = 500  # of each model and phase
 
@@ -39,9 +41,12 @@ def sampled_times(
     return dict(found)
 
 
-def mean_times(labels: Sides[str], timed: Sides[pd.DataFrame]) -> LayerTimes:
+def mean_times(labels: Sides[str], timed: Sides[pd.DataFrame], models: Sides[Model]) -> LayerTimes:
     """Over all calls, the first included, as the counters have it."""
-    return LayerTimes(Subject(labels), timed.map(_means), shapes=None)
+    means = timed.map(_means)
+    if parts := divisions(models):
+        means = means.map_with(parts, lambda side, part: side.assign(**{OUTSIDE: part.outside_ns}))
+    return LayerTimes(Subject(labels), means, shapes=None)
 
 
 def _drawn(calls: Sides[pd.DataFrame]) -> Sides[pd.DataFrame]:

@@ -19,6 +19,7 @@ from itttrace.comparing.calls import PairedCalls, Subject
 from itttrace.comparing.layer_times import LayerTimes, mean_times, sampled_times
 from itttrace.comparing.networks import Network, network
 from itttrace.comparing.sides import Sides
+from itttrace.trace.facts import Model
 
 LAYER_NOISE = 1.5  # times that of a whole run, in which the layers' own partly cancels
 MIN_DELTA_SHARE = 0.002  # of an inference: among hundreds of layers, some small ones always differ
@@ -61,6 +62,9 @@ class _TimedModels:
     def __contains__(self, label: str) -> bool:
         return label in self._layers
 
+    def model(self, label: str) -> Model:
+        return self._models[label]
+
     def layers(self, label: str) -> pd.DataFrame:
         return self._layers[label]
 
@@ -82,7 +86,7 @@ def breakdowns(
         alignment = align(models.map_with(labels, _TimedModels.network))
         has_counters = any((side["source"] == FROM_COUNTERS).any() for side in timed)
         if has_counters or labels not in sampled:
-            phases = [mean_times(labels, timed)]
+            phases = [mean_times(labels, timed, models.map_with(labels, _TimedModels.model))]
         else:
             phases = sampled[labels]
         for times in phases:

@@ -13,7 +13,15 @@ from itttrace.errors import Error
 from itttrace.trace import Trace
 
 # Modules of this package, asked in this order. Each is imported only when its turn comes.
-READERS = ("directory", "vtune", "chrome", "benchmark_app", "power", "vtune_report")
+READERS = (
+    "directory",
+    "vtune",
+    "chrome",
+    "benchmark_app",
+    "power",
+    "vtune_report",
+    "benchmark_log",
+)
 
 ANY_INPUT = (
     "give a directory written by `itttrace run` or VTune, "

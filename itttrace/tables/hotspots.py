@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from itttrace.analysis import Analysis
+from itttrace.tables.reported_tasks import reported_tasks
 from itttrace.tables.selection import matcher, require_spans
 from itttrace.tables.table import Table
 from itttrace.trace import Trace
@@ -22,18 +25,19 @@ def hotspots(
 ) -> Table:
     """With a window, only the part of each span that lies in it counts."""
     trace = analysis.trace
-    totals = trace.profile.task_totals
-    if totals is None or trace.labels:
+    if trace.profile.has_task_totals and not trace.labels:
+        table = reported_tasks(trace)
+    else:
         require_spans(trace, "hotspots")
-        totals = _task_totals(trace, Window.between(start_ns, end_ns))
+        table = _ranked(_task_totals(trace, Window.between(start_ns, end_ns)))
+    is_named = table.frame["name"].map(matcher(name)).astype(bool)
+    return replace(table, frame=table.frame[is_named].reset_index(drop=True))
 
-    has_self_times = totals["self_ns"].notna().all()  # a report may give only total times
-    time_ns = totals["self_ns" if has_self_times else "total_ns"].astype(float)
-    whole_ns = time_ns.sum() + trace.profile.unlisted_tasks_ns
-    frame = totals.assign(share=time_ns / (whole_ns or np.nan))
-    frame = frame.iloc[np.argsort(-time_ns.to_numpy(), kind="stable")]
-    is_named = frame["name"].map(matcher(name)).astype(bool)
-    return Table(frame[is_named].reset_index(drop=True))
+
+def _ranked(totals: pd.DataFrame) -> Table:
+    self_ns = totals["self_ns"].astype(float)
+    frame = totals.assign(share=self_ns / (self_ns.sum() or np.nan))
+    return Table(frame.iloc[np.argsort(-self_ns.to_numpy(), kind="stable")])
 
 
 def _task_totals(trace: Trace, window: Window) -> pd.DataFrame:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import pandas as pd
 
 from itttrace.analysis import Analysis
 from itttrace.analysis.calls import measures
+from itttrace.analysis.calls.benchmarks import benchmarked
 from itttrace.analysis.calls.stages import occurrences
-from itttrace.errors import Error
-from itttrace.tables.selection import of_models, require_spans
+from itttrace.errors import Error, Unavailable
+from itttrace.tables import benchmark_stages
+from itttrace.tables.selection import chosen_models, of_models, require_spans
 from itttrace.tables.table import Table
 from itttrace.trace.intervals import Window
 
@@ -35,6 +37,9 @@ def stages(
     start_ns: int | None = None,
     end_ns: int | None = None,
 ) -> Table:
+    if benchmarked(analysis.trace.facts.models):
+        is_divided = by is not None or start_ns is not None or end_ns is not None
+        return _of_benchmark(analysis, model, is_divided)
     require_spans(analysis.trace, "stages")
     keys = ["model", "stage"]
     if by in SPLITS:
@@ -44,7 +49,24 @@ def stages(
 
     spans = of_models(analysis, occurrences(analysis.attribution), model)
     spans = spans[Window.between(start_ns, end_ns).holds(spans["start_ns"])]
-    frame = _figures(spans, keys)
+    return _table(analysis, _figures(spans, keys))
+
+
+def _of_benchmark(analysis: Analysis, model: str | None, is_divided: bool) -> Table:
+    if is_divided:
+        raise Unavailable(
+            f"{analysis.trace.run.path} has only benchmark_app's totals, "
+            "which cannot be split by shape, phase or time"
+        )
+    (label,) = chosen_models(analysis, model)  # it runs one
+    benchmark = benchmarked(analysis.models)[label]
+    rows = benchmark_stages.rows(label, benchmark)
+    frame = pd.DataFrame(list(rows), columns=["model", "stage", *FIGURES]).astype(FIGURES)
+    notes = benchmark_stages.notes(analysis.models[label], benchmark)
+    return replace(_table(analysis, frame), notes=notes)
+
+
+def _table(analysis: Analysis, frame: pd.DataFrame) -> Table:
     frame["per_second"] = frame["per_second"].where(frame["stage"].isin(REPEATED_STAGES))
     hits = {label: facts.cache_hit for label, facts in analysis.attribution.models.items()}
     is_compilation = frame["stage"] == "compile"

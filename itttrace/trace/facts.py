@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 Shapes = dict[str, tuple[int, ...]]  # input name: dimensions
+BATCH = "batch size"  # among the settings of a model that benchmark_app ran
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,27 @@ class LayerCounter:
     first_ns: int | None = None
 
 
+@dataclass(frozen=True)
+class Benchmark:
+    """What benchmark_app says of a model's calls. The first inference is in no other figure."""
+
+    iterations: int
+    duration_ns: int | None
+    frames_per_second: float | None
+    median_ns: int | None
+    mean_ns: int | None
+    min_ns: int | None
+    max_ns: int | None
+    percentile: int | None  # the one that -latency_percentile put in the median's place
+    percentile_ns: int | None
+    resolution_ns: int  # to which the latencies are rounded
+    read_ns: int | None
+    compile_ns: int | None
+    import_ns: int | None
+    first_ns: int | None
+    lost_layers: bool = False  # the model's counters lack some that ran
+
+
 @dataclass(eq=False)
 class Model:
     """One compilation or import."""
@@ -59,6 +81,7 @@ class Model:
     placement: dict[str, str] = field(default_factory=dict)  # operation: device, under HETERO
     counters: list[LayerCounter] = field(default_factory=list)
     counted: int | None = None  # inferences behind `counters`
+    benchmark: Benchmark | None = None
 
     @property
     def is_split(self) -> bool:

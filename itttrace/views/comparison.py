@@ -15,6 +15,7 @@ from itttrace.comparing.layers import Matching
 from itttrace.comparing.noise import FASTER, SLOWER
 from itttrace.errors import Error
 from itttrace.tables.table import Table
+from itttrace.views import benchmark_verdict
 from itttrace.views.document import Document, Section
 
 MOST_SENTENCES = 10  # of verdicts, and of notes on matching
@@ -83,6 +84,8 @@ def _title(found: Differences) -> str:
 
 
 def _sections(found: Differences, top: int | None) -> Iterator[Section]:
+    if found.benchmark:
+        yield Section("Verdict", lines=benchmark_verdict.sentences(found.benchmark))
     if found.latencies:
         yield _verdicts(found)
     for name, title in TITLES.items():
@@ -124,7 +127,7 @@ def _has_several_models(frame: pd.DataFrame) -> bool:
 
 def _notes(found: Differences, name: str) -> list[str]:
     if name == "latency":
-        return [FAST_CALLS]
+        return [benchmark_verdict.MEDIANS if found.benchmark else FAST_CALLS]
     if name == "layers":
         known = [each for each in found.matchings if not any(map(math.isnan, each.matched))]
         return [_matching_note(matching) for matching in known[:MOST_SENTENCES]]

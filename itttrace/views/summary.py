@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from itttrace import units, vocabulary
 from itttrace.analysis import Analysis
+from itttrace.analysis.calls.benchmarks import benchmarked
 from itttrace.analysis.layers.groups import grouped
 from itttrace.analysis.layers.timings import FROM_COUNTERS
 from itttrace.analysis.overhead import overhead
@@ -18,6 +19,7 @@ from itttrace.tables.budget import MEANINGS, budget
 from itttrace.tables.findings import findings
 from itttrace.tables.functions import functions
 from itttrace.tables.hotspots import hotspots
+from itttrace.tables.reported_tasks import device_tasks, host_tasks
 from itttrace.tables.stages import stages
 from itttrace.tables.table import Table
 from itttrace.views import key_figures, resources
@@ -50,6 +52,8 @@ def _stages(analysis: Analysis) -> Section | None:
             return None
         silence = "No OpenVINO activity: the trace shows no model being read, compiled or run."
         return Section("Stages", lines=[silence])
+    if benchmarked(analysis.trace.facts.models):
+        return Section("Stages", _largest_stages(table), table.notes)
 
     lines = []
     if len(table) > MOST_STAGES:
@@ -122,17 +126,30 @@ def _layers(analysis: Analysis) -> Section | None:
     return Section("Top layers", Table(top, columns), [f"{subject}, by type: {', '.join(shares)}."])
 
 
+def _device_tasks(analysis: Analysis) -> Section | None:
+    if not analysis.trace.profile.offload:
+        return None
+    tasks = device_tasks(analysis.trace)
+    return Section("Top tasks on the device", tasks.head(TOP), tasks.notes)
+
+
 def _tasks(analysis: Analysis) -> Section | None:
     """Of a program that is not about OpenVINO."""
     if analysis.models:
         return None
-    tasks = hotspots(analysis).frame
-    tasks = tasks[tasks["domain"] != vocabulary.PROBE_DOMAIN]
-    return Section("Top tasks", Table(tasks.head(TOP)))
+    if analysis.trace.profile.offload:
+        table = host_tasks(analysis.trace)
+        return Section("Top tasks on the host", table.head(TOP), table.notes)
+    table = hotspots(analysis)
+    tasks = table.frame[table.frame["domain"] != vocabulary.PROBE_DOMAIN]
+    return Section("Top tasks", Table(tasks.head(TOP)), table.notes)
 
 
 def _functions(analysis: Analysis) -> Section:
-    return Section("Top functions", functions(analysis).head(TOP))
+    title = "Top functions"
+    if condition := analysis.trace.profile.sampled_while:
+        title += f" while {condition}"
+    return Section(title, functions(analysis).head(TOP))
 
 
 def _findings(analysis: Analysis) -> Section:
@@ -159,6 +176,7 @@ def _notices(analysis: Analysis) -> Section:
 PARTS: tuple[Callable[[Analysis], Section | None], ...] = (
     _stages,
     _layers,
+    _device_tasks,
     _tasks,
     _functions,
     _findings,
@@ -179,8 +197,10 @@ def _most_telling_table(analysis: Analysis) -> str | None:
     trace = analysis.trace
     if len(analysis.layers):
         return "layers"
+    if trace.profile.offload:
+        return "hotspots"
     if trace.profile.samples is not None:
         return "functions"
-    if trace.threads:
+    if trace.threads or trace.profile.has_task_totals:
         return "hotspots"
     return "counters" if trace.counters else None

@@ -1,4 +1,5 @@
 import csv
+import re
 import shutil
 import subprocess
 import sys
@@ -99,6 +100,15 @@ def test_a_report_alone_says_what_it_lacks(reports, tmp_path):
 def test_printed_counters_keep_layers_whose_shortened_names_are_the_same(reports):
     printed = means(reports / "console.log")
     assert sorted(printed.values()) == sorted(executed(reports).values())
+
+
+def test_the_log_and_the_statistics_agree_on_latency(reports):
+    printed = re.search(r"Median: +([\d.]+) (ms|us)", (reports / "console.log").read_text())
+    median_ns = float(printed[1]) * {"ms": 1e6, "us": 1e3}[printed[2]]
+    for given in ("console.log", "benchmark_report.csv"):
+        stages = itttrace.load(reports / given).table("stages").set_index("stage")
+        assert list(stages.index) == ["read", "compile", "first_infer", "infer"]
+        assert stages.loc["infer", "p50_ns"] == pytest.approx(median_ns, abs=10_000)
 
 
 def test_a_json_report_has_the_same_layers(reports, tmp_path):

@@ -1,72 +1,114 @@
-"""benchmark_app's counter reports, with the statistics and the execution graph beside them."""
+"""benchmark_app's log, or its counter reports with the statistics and the graph beside them."""
 
 from __future__ import annotations
 
-import re
+from dataclasses import replace
 from pathlib import Path
 
 from itttrace.errors import Error
 from itttrace.sources import text
-from itttrace.sources.benchmark_app import counters, execution_graph, statistics
+from itttrace.sources.benchmark_app import console, counters, execution_graph, statistics
 from itttrace.trace import Run, Trace
-from itttrace.trace.facts import LayerCounter, Model
+from itttrace.trace.facts import Model
 
 ADVICE = "run benchmark_app with `-report_type average_counters -exec_graph_path exec_graph.xml`"
-PRINTED_COUNT = re.compile(r"\bCount: +(\d+) iterations")
+NO_LAYERS = (
+    "There are no layer times: benchmark_app prints them with `-pc`, "
+    "and writes them with `-report_type average_counters`."
+)
+VTUNE_SUMMARY = "Collection and Platform Info"
+NO_RESULTS = "The log ends before benchmark_app's results, so it has no latency or throughput."
 
 
 def recognises(path: Path) -> bool:
+    if path.is_dir():
+        has_statistics = any((path / name).is_file() for name in statistics.FILE_NAMES)
+        return has_statistics or bool(_reports(path))
     head = text.head(path)
-    if any(kind.recognises(head) for kind in (counters, statistics, execution_graph)):
-        return True
-    return bool(_reports(path))
+    return any(kind.recognises(head) for kind in (counters, statistics, execution_graph))
 
 
 def read(path: Path) -> Trace:
     trace = Trace(Run(path, "benchmark_app report"))
     folder = path if path.is_dir() else path.parent
-    if execution_graph.recognises(text.head(path)):
-        layers = execution_graph.counters(path)
+    head = text.head(path)
+    graph_files = sorted(folder.glob("*.xml"))
+    if execution_graph.recognises(head):
+        model = statistics.beside(folder, ".csv").model()
+        model.counters = execution_graph.counters(path)
         graph_files = [path]
+    elif console.recognises(head) or counters.are_printed(head):
+        model = _from_log(trace, path)
+    elif counters.recognises(head):
+        model = _from_counter_report(trace, path)
     else:
-        layers = _counters(_report_for(path, folder), trace.notices)
-        graph_files = sorted(folder.glob("*.xml"))
-    if not layers:
-        raise Error(
-            f"{path} is from benchmark_app, but has no executed layer with a time: "
-            f"{ADVICE} and without -json_stats"
-        )
+        model = _from_statistics(trace, path, folder)
 
-    settings = statistics.read(folder)
-    model = Model(
-        key="benchmark_app",
-        name=settings.topology or "model",
-        device=settings.device,
-        counters=layers,
-        counted=_iterations(path, settings),
-    )
-    graph = execution_graph.best_match(graph_files, layers)
-    if graph is None:
-        trace.notices.append(
-            f"No execution graph of this model is in {folder}, "
-            f"so fused operations are unknown: {ADVICE}."
-        )
+    if model.counters:
+        _add_graph(trace, model, graph_files, folder)
+    elif model.benchmark:
+        trace.notices.append(NO_LAYERS)
     else:
-        model.name = graph.model_name or model.name
-        model.runtime = graph.runtime
+        raise Error(_without_layers(path))
+    model.name = model.name or "model"
+    model.counted = model.benchmark.iterations if model.benchmark else None
     trace.facts.models[model.key] = model
     return trace
 
 
-def _report_for(path: Path, folder: Path) -> Path:
-    if counters.recognises(text.head(path)):
-        return path
+def _from_log(trace: Trace, path: Path) -> Model:
+    log, number, runs = console.last_run(text.read_text(path))
+    if runs > 1:
+        trace.notices.append(f"The file holds {runs} runs, and this is number {number}.")
+    if VTUNE_SUMMARY in log:
+        trace.notices.append("VTune's summary in this file is not read: save it by itself.")
+    if version := console.openvino_version(log):
+        trace.run.versions["openvino"] = version
+    model = console.model(log)
+    _add_counters(trace, model, path, log)
+    if model.benchmark is None:
+        if not model.counters:
+            raise Error(
+                f"{path} is benchmark_app's log, but ends before any result: the run failed, "
+                "or the log is cut off"
+            )
+        trace.notices.append(NO_RESULTS)
+        return model
+
+    # The log does not name the device that was asked for. A report of the same run does.
+    reported = statistics.beside(path.parent, ".csv").model()
+    if reported.benchmark and reported.benchmark.duration_ns == model.benchmark.duration_ns:
+        model.name = model.name or reported.name
+        model.device = reported.device
+    return model
+
+
+def _from_counter_report(trace: Trace, path: Path) -> Model:
+    reported = statistics.beside(path.parent, path.suffix)
+    if reported.lacks_counters:  # a later run has overwritten that of these counters
+        reported = statistics.Statistics({})
+    model = reported.model()
+    _add_counters(trace, model, path, text.read_text(path))
+    if not model.counters:
+        raise Error(_without_layers(path))
+    return model
+
+
+def _from_statistics(trace: Trace, path: Path, folder: Path) -> Model:
     reports = _reports(folder)
-    if not reports:
+    if path.is_dir() and reports:
+        return _from_counter_report(trace, reports[0])
+    reported = statistics.beside(folder, ".csv") if path.is_dir() else statistics.read(path)
+    model = reported.model()
+    # Under another name it is a copy, and the counters beside it may be of any run.
+    if reports and path.name in statistics.FILE_NAMES and not reported.lacks_counters:
+        _add_counters(trace, model, reports[0], text.read_text(reports[0]))
+    if model.benchmark is None and not model.counters:
         raise Error(
-            f"{path} is benchmark_app's statistics report, with no counters beside it: {ADVICE}"
+            f"{path} is benchmark_app's statistics report, with no readable results in it "
+            f"and no counters beside it: {ADVICE}"
         )
-    return reports[0]
+    return model
 
 
 def _reports(folder: Path) -> list[Path]:
@@ -76,18 +118,30 @@ def _reports(folder: Path) -> list[Path]:
     return sorted(reports, key=lambda file: (file.suffix != ".csv", -file.stat().st_mtime))
 
 
-def _counters(report: Path, notices: list[str]) -> list[LayerCounter]:
+def _add_counters(trace: Trace, model: Model, report: Path, content: str) -> None:
     try:
-        return counters.parse(text.read_text(report), notices)
+        found = counters.parse(content, trace.notices)
     except ValueError as error:
         raise Error(f"{report} is a damaged benchmark_app report ({error}): {ADVICE}") from None
+    model.counters = found.layers
+    if model.benchmark and not found.is_whole:
+        model.benchmark = replace(model.benchmark, lost_layers=True)
 
 
-def _iterations(path: Path, settings: statistics.Settings) -> int | None:
-    """A capture of the console has its own count, which goes before the statistics report's."""
-    count = settings.iterations
-    if counters.PRINTED_MARK in text.head(path):
-        printed = PRINTED_COUNT.search(text.read_text(path))
-        if printed:
-            count = printed[1]
-    return int(count) if re.fullmatch("[0-9]{1,12}", count) else None
+def _add_graph(trace: Trace, model: Model, graph_files: list[Path], folder: Path) -> None:
+    graph = execution_graph.best_match(graph_files, model.counters)
+    if graph is None:
+        trace.notices.append(
+            f"No execution graph of this model is in {folder}, "
+            f"so fused operations are unknown: {ADVICE}."
+        )
+    else:
+        model.name = graph.model_name or model.name
+        model.runtime = graph.runtime
+
+
+def _without_layers(path: Path) -> str:
+    return (
+        f"{path} is from benchmark_app, but has no executed layer with a time: "
+        f"{ADVICE} and without -json_stats"
+    )

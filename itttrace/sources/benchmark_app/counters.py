@@ -10,20 +10,16 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from itttrace.sources import text
+from itttrace.sources.benchmark_app import printed
 from itttrace.trace.facts import LayerCounter
 
 # Both in the order of Row's fields, from its name on.
 CSV_COLUMNS = ("layername", "execstatus", "layertype", "exectype", "realtime(ms)")
 JSON_KEYS = ("name", "status", "node_type", "exec_type", "real_time")
 JSON_SECTION = re.compile(r'"(?:avg|detailed|sorted\w*)_performance"\s*:')
-PRINTED_MARK = "layerType:"
-PRINTED_ROW = re.compile(
-    r"^(.*?) +((?:Status\.)?(?:EXECUTED|NOT_RUN|OPTIMIZED_OUT)) +"
-    r"layerType: (.*?) *execType: (.*?) *realTime \(ms\): (\S+)",
-    re.MULTILINE,
-)
 EXECUTED = re.compile(r"(?i)(status\.)?executed")
 IMPOSSIBLE_MILLISECONDS = 1e9
+ROUNDING_MILLISECONDS = 0.001
 NS_PER_MILLISECOND = 1e6
 
 
@@ -51,6 +47,11 @@ class _Layer:
         return LayerCounter(name, row.type, row.kernel, round(mean * NS_PER_MILLISECOND))
 
 
+class Counters(NamedTuple):
+    layers: list[LayerCounter]
+    is_whole: bool  # as far as the file shows
+
+
 class _Header(NamedTuple):
     delimiter: str
     columns: list[int]  # where each of CSV_COLUMNS is
@@ -60,12 +61,14 @@ class _Header(NamedTuple):
 def recognises(head: str) -> bool:
     if JSON_SECTION.search(head):
         return True
-    if PRINTED_MARK in head and PRINTED_ROW.search(head):
-        return True
-    return any(_header(line) for line in head.split("\n"))
+    return are_printed(head) or any(_header(line) for line in head.split("\n"))
 
 
-def parse(content: str, notices: list[str]) -> list[LayerCounter]:
+def are_printed(head: str) -> bool:
+    return any(printed.layer(line) for line in head.split("\n") if printed.MARK in line)
+
+
+def parse(content: str, notices: list[str]) -> Counters:
     """The executed layers, each with its mean over the requests that ran it.
 
     Damaged JSON raises ValueError.
@@ -92,7 +95,18 @@ def parse(content: str, notices: list[str]) -> list[LayerCounter]:
             "benchmark_app shortens the names that it prints; "
             "`-report_type average_counters` keeps them."
         )
-    return [layer.counter() for layer in layers.values()]
+    is_whole = not damaged and not _falls_short(rows, printed.total_milliseconds(content))
+    if not is_whole and not damaged:
+        notices.append("The layers sum to less than the printed total, so some are missing.")
+    return Counters([layer.counter() for layer in layers.values()], is_whole)
+
+
+def _falls_short(rows: list[Row], total: float | None) -> bool:
+    """As when only the end of a log was kept. `total` is of the first request."""
+    if total is None:
+        return False
+    first = [text.number(row.milliseconds) or 0 for row in rows if row.request == 0]
+    return sum(first) < total - ROUNDING_MILLISECONDS * (len(first) + 1)
 
 
 def _rows(content: str) -> list[Row]:
@@ -167,5 +181,12 @@ def _from_json(content: str) -> Iterator[Row]:
 
 def _from_console(content: str) -> Iterator[Row]:
     for request, block in enumerate(content.split("Total time")):
-        for fields in PRINTED_ROW.findall(block):
-            yield Row(request, *fields)
+        for line in block.split("\n"):
+            if printed.MARK not in line:
+                continue
+            layer = printed.layer(line)
+            if layer is None or layer.milliseconds is None:
+                yield Row(request)
+            else:
+                time = f"{layer.milliseconds:f}"
+                yield Row(request, layer.name, layer.status, layer.type, layer.kernel, time)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from itttrace import vtune_tool
 from itttrace.errors import Error
 from itttrace.sources import text
-from itttrace.sources.vtune_report import console, functions, scan, summary, tasks
+from itttrace.sources.vtune_report import console, devices, functions, scan, summary, tasks
 from itttrace.sources.vtune_report.grid import Grid
 from itttrace.trace import Run, Trace
 
@@ -56,9 +56,11 @@ def read(path: Path) -> Trace:
         raise Error(
             f"{path} is VTune's output, but holds no report with CPU or task times. {reason}"
         )
-    functions.read(trace, report.grids)
-    tasks.read(trace, report.grids)
-    if trace.profile.samples is None and trace.profile.task_totals is None:
+    of_host = [grid for grid in report.grids if not grid.is_of_device]
+    functions.read(trace, of_host)
+    tasks.read(trace, of_host)
+    devices.read(trace, [grid for grid in report.grids if grid.is_of_device], report.lines)
+    if trace.profile.samples is None and not trace.profile.has_task_totals:
         trace.notices.append(f"No sampled functions: {trace.profile.missing}.")
     return trace
 

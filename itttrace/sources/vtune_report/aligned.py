@@ -9,7 +9,6 @@ from __future__ import annotations
 import re
 from itertools import pairwise
 
-from itttrace.sources.vtune_report import columns
 from itttrace.sources.vtune_report.grid import Grid
 
 RULER = re.compile(r" *-+(?: +-+)+ *")
@@ -44,7 +43,7 @@ class Ruler:
 
     def shortest_row(self, grid: Grid) -> int:
         """Figures are aligned to the right, and text to the left."""
-        if grid.headings[-1] in columns.MEASURED:
+        if len(grid.titles) - 1 in grid.measured:
             return self._width
         return self._starts[-1] + 1
 
@@ -73,9 +72,14 @@ def read_rows(grid: Grid, ruler: Ruler, lines: list[str], *, ends_file: bool) ->
                 grid.damaged += 1
             return
         row = ruler.cells(line)
-        if row and len(row) == len(grid.titles) and grid.fits(row):
+        if row and len(row) == len(grid.titles) and grid.fits(row) and not _is_metric(row):
             grid.rows.append(row)
             grid.damaged += strays
             strays = 0
         else:
             strays += 1
+
+
+def _is_metric(row: list[str]) -> bool:
+    """A later line such as "Logical CPU Count: 8" may fall into the columns by chance."""
+    return row[0].endswith(":")

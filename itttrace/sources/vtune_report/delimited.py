@@ -4,27 +4,28 @@ from __future__ import annotations
 
 import re
 
+from itttrace.sources.vtune_report import figures
 from itttrace.sources.vtune_report.grid import Grid
+
+METRIC_WIDTH = 3  # in a CSV summary: level, name and value
 
 
 def read_rows(grid: Grid, mark: str, lines: list[str], *, ends_file: bool) -> None:
     width = len(grid.titles)
-    # In a CSV summary, each line of a table begins with its level, and other metrics follow it.
-    level = grid.titles[0]
-    in_summary = level.isdigit()
+    in_summary = grid.level is not None  # where other metrics follow the table without a gap
     for number, line in enumerate(lines, 1):
         if not line.strip(f' "{mark}'):
             if mark in line:  # empty cells separate call stacks; an empty line says nothing
                 grid.rows.append([])
             continue
         cells = _cells(line, mark)
-        if in_summary and cells[0].strip() != level:
+        if in_summary and figures.counts(cells[:1]) != [grid.level]:
             return
         cut_off = ends_file and number == len(lines) and len(cells) < width
         row = _of_width(cells, width)
         if row and not cut_off and grid.fits(row):
             grid.rows.append(row)
-        elif in_summary:
+        elif in_summary and not any(map(str.strip, cells[METRIC_WIDTH:])):
             return
         elif _looks_like_a_row(cells, width, cut_off):
             grid.damaged += 1

@@ -13,11 +13,22 @@ FIGURE = re.compile(
 )
 GROUPED = re.compile(r"\d{1,3}(\D\d{3})+")
 NANOSECONDS = {"s": 1e9, "ms": 1e6, "us": 1e3, "µs": 1e3, "ns": 1.0}
+SIZE = re.compile(r"(?P<number>\d[\d.,' ]*?(?:[eE]\+?\d+)?) ?(?:(?P<prefix>[KMGTP]?)B)?")
+BYTES = {"K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12, "P": 1e15}  # VTune calls 65,536 bytes 65.5 KB
 LARGEST = 2**62
 
 
 def is_figure(cell: str) -> bool:
     return FIGURE.fullmatch(cell) is not None
+
+
+def is_size(cell: str) -> bool:
+    return SIZE.fullmatch(cell) is not None
+
+
+def sizes(cells: Sequence[str]) -> list[int | None]:
+    """In bytes, as a bare number is."""
+    return [_size(SIZE.fullmatch(cell.strip())) for cell in cells]
 
 
 def times(cells: Sequence[str]) -> list[int | None]:
@@ -46,6 +57,15 @@ def _time(figure: re.Match[str] | None, mark: str) -> int | None:
         return None
     unit = (figure["unit"] or "s").removesuffix("ec")
     return _in_range(value * NANOSECONDS[unit])
+
+
+def _size(figure: re.Match[str] | None) -> int | None:
+    if not figure:
+        return None
+    if not figure["prefix"]:
+        return _count(FIGURE.fullmatch(figure["number"]))
+    value = text.number(figure["number"], _decimal_mark([figure["number"]]))
+    return None if value is None else _in_range(value * BYTES[figure["prefix"]])
 
 
 def _count(figure: re.Match[str] | None) -> int | None:

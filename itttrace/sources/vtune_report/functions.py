@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 import pandas as pd
 
 from itttrace.errors import Error
 from itttrace.sources.vtune_report import call_stacks, columns
-from itttrace.sources.vtune_report.columns import FUNCTION, OTHERS, STACK
+from itttrace.sources.vtune_report.columns import FUNCTION, STACK
 from itttrace.sources.vtune_report.grid import Grid, outermost
 from itttrace.trace import Trace
-from itttrace.trace.samples import Profile
+from itttrace.trace.samples import OTHERS, Profile
 from itttrace.units import duration, plural
 
 MEASURES = (columns.CPU_TIME, columns.CLOCKTICKS, columns.INSTRUCTIONS)
+
+WHILE_IDLE = re.compile(r"when (?:the )?([GN]PU) was idle", re.IGNORECASE)
 
 NO_TABLE = "this summary lists none; give the result directory, or `vtune -report hotspots`"
 NO_ROWS = "the report has a header and no rows, as when VTune took no samples"
@@ -25,6 +28,7 @@ class _Richness(NamedTuple):
     """Orders tables by how much they say of functions."""
 
     has_functions: bool
+    is_of_whole_run: bool
     has_stacks: bool
     is_complete: bool  # a summary lists only the first few
 
@@ -46,22 +50,36 @@ def read(trace: Trace, grids: list[Grid]) -> None:
         )
     trace.profile = _profile(grid)
 
-    alike = sum(other.has_rows and other.headings == grid.headings for other in grids)
+    idle = WHILE_IDLE.search(grid.caption)
+    if idle and trace.profile.samples is not None:
+        trace.profile.sampled_while = f"the {idle[1].upper()} was idle"
+        trace.notices.append(
+            f"The functions were sampled only while {trace.profile.sampled_while}: "
+            "their times and shares are not of the whole run."
+        )
+
+    alike = sum(_is_alike(other, grid) for other in grids)
     if alike > 1:
         trace.notices.append(f"The file holds {alike} reports of one kind, and this is the last.")
     if grid.damaged:
         lines = plural(grid.damaged, "line")
         trace.notices.append(f"Left out: {lines} cut off, or not fitting the report's columns.")
-    if trace.profile.samples is None:
+    # Tasks may nest, and `hotspots` knows whether they have a sum.
+    if trace.profile.samples is None and not grid.has(columns.TASK):
         _note_total(trace, grid)
 
 
 def _richness(grid: Grid) -> _Richness:
     return _Richness(
         has_functions=_is_by_function(grid) and grid.has_rows,
+        is_of_whole_run=not WHILE_IDLE.search(grid.caption),
         has_stacks=grid.has(STACK),
         is_complete=not grid.has(columns.SUMMARY_SHARE),
     )
+
+
+def _is_alike(one: Grid, other: Grid) -> bool:
+    return one.has_rows and one.headings == other.headings and _richness(one) == _richness(other)
 
 
 def _is_by_function(grid: Grid) -> bool:

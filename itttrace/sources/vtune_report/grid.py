@@ -19,6 +19,7 @@ class Grid:
     """Cells keep their leading spaces, which are the depth in a tree."""
 
     titles: list[str]
+    caption: str = ""  # the line above, which in a summary says what the table is of
     rows: list[list[str]] = field(default_factory=list)  # an empty one separates call stacks
     damaged: int = 0  # lines that look like rows but do not fit
 
@@ -29,7 +30,19 @@ class Grid:
     @cached_property
     def measured(self) -> list[int]:
         """The positions of the columns that must hold figures."""
-        return [place for place, name in enumerate(self.headings) if name in columns.MEASURED]
+        of_device = columns.device_figure(self.headings)
+        wanted = of_device.headings if of_device else columns.MEASURED
+        return [place for place, name in enumerate(self.headings) if name in wanted]
+
+    @cached_property
+    def level(self) -> int | None:
+        """In a CSV summary, each line of a table begins with its level."""
+        (level,) = figures.counts(self.titles[:1])
+        return level
+
+    @property
+    def is_of_device(self) -> bool:
+        return columns.device_figure(self.headings) is not None
 
     @property
     def has_rows(self) -> bool:
@@ -48,7 +61,14 @@ class Grid:
     def fits(self, row: list[str]) -> bool:
         cells = [row[place].strip() for place in self.measured]
         filled = [cell for cell in cells if cell]
-        return bool(filled) and all(figures.is_figure(cell) or cell in UNKNOWN for cell in filled)
+        is_valid = figures.is_size if self.has(columns.TRANSFERRED) else figures.is_figure
+        return bool(filled) and all(is_valid(cell) or cell in UNKNOWN for cell in filled)
+
+    def row_names(self) -> list[str]:
+        """The cells before the first figure, but for the level in a CSV summary."""
+        first = 0 if self.level is None else 1
+        names = [map(str.strip, row[first : self.measured[0]]) for row in self.rows]
+        return [", ".join(filter(None, cells)) for cells in names]
 
     def texts(self, column: Column) -> list[str]:
         place = self._place(column)
@@ -57,7 +77,7 @@ class Grid:
         return [row[place] if row else "" for row in self.rows]
 
     def figures(self, column: Column) -> list[int | None]:
-        if column in columns.TIMES:
+        if column in (*columns.TIMES, *columns.DEVICE_TIMES):
             return figures.times(self.texts(column))
         return figures.counts(self.texts(column))
 
@@ -69,7 +89,8 @@ class Grid:
         for column in columns.TEXTS:
             cells = self.texts(column)
             table[column.name] = [cell.strip() for cell in cells]
-            table[f"{column.name}_depth"] = [len(cell) - len(cell.lstrip()) for cell in cells]
+            depths = [len(cell) - len(cell.lstrip()) for cell in cells]
+            table[f"{column.name}_depth"] = depths if self.level is None else 0
         table["module"] = table["module"].replace(list(UNKNOWN), "")
         table["gap"] = [not row for row in self.rows]
 

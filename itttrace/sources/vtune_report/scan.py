@@ -31,7 +31,7 @@ def grids(lines: list[str]) -> list[Grid]:
 
 
 def _read(lines: list[str], header: _Header, end: int) -> Grid:
-    grid = Grid(header.titles)
+    grid = Grid(header.titles, _caption(lines, header.line_number))
     body = lines[header.first_row : end]
     ends_file = end == len(lines)
     if header.ruler:
@@ -40,6 +40,11 @@ def _read(lines: list[str], header: _Header, end: int) -> Grid:
         mark = text.delimiter(lines[header.line_number])
         delimited.read_rows(grid, mark, body, ends_file=ends_file)
     return grid
+
+
+def _caption(lines: list[str], header: int) -> str:
+    above = lines[max(header - RULER_REACH, 0) : header]
+    return next((line for line in reversed(above) if line.strip()), "")
 
 
 def _headers(lines: list[str]) -> list[_Header]:
@@ -75,4 +80,7 @@ def _trimmed(titles: list[str]) -> list[str]:
 def _are_titles(cells: list[str]) -> bool:
     # A summary's own line "1,CPU Time,46.03" has the heading too, but beside a figure.
     names = [cell for cell in cells if cell and not figures.is_figure(cell)]
-    return len(names) > 1 and any(columns.heading(name) in columns.MEASURED for name in names)
+    headings = [columns.heading(name) for name in names]
+    if columns.device_figure(headings):
+        return True
+    return len(names) > 1 and not columns.MEASURED.isdisjoint(headings)

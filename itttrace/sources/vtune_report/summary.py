@@ -11,6 +11,7 @@ from itttrace.sources.vtune_report import figures
 from itttrace.trace import Run
 
 ELAPSED = "elapsed time"
+GPU_TIME = "gpu time"
 COMMAND = "application command line"
 START = "collection start time"
 MACHINE = {
@@ -19,11 +20,11 @@ MACHINE = {
     "cpu": "name",  # the first "Name" is the CPU's
     "cores": "logical cpu count",
 }
-METRICS = (ELAPSED, COMMAND, START, *MACHINE.values())
+METRICS = (ELAPSED, GPU_TIME, COMMAND, START, *MACHINE.values())
 
 # "  Name: value" in text, "2,Name,value" in CSV, and two columns in Amplifier's text.
 METRIC = re.compile(
-    r'\s*(?:"?\d+"?[,;\t|] *)?'  # the level, in CSV
+    r'\s*(?:"?\d[\d.E+]*"?[,;\t|] *)?'  # the level, in CSV
     rf'"?(?P<name>{"|".join(METRICS)})"? ?'
     r"(?:[:,;\t|]| {2})\s*"
     r"(?P<value>.*?)[,;\t|\s]*",
@@ -34,7 +35,7 @@ QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
 def runs(lines: list[str]) -> list[list[str]]:
     """The lines of each run in a capture of several. A summary opens with the elapsed time."""
-    starts = [number for number, line in enumerate(lines) if _elapsed_ns(line) is not None]
+    starts = [number for number, line in enumerate(lines) if _time_ns(line, ELAPSED) is not None]
     edges = [0, *starts[1:], len(lines)]
     return [lines[start:end] for start, end in pairwise(edges)]
 
@@ -45,8 +46,12 @@ def describe(run: Run, lines: list[str]) -> None:
     if MACHINE["host"] in metrics or MACHINE["cores"] in metrics:
         run.machine = {key: metrics[name] for key, name in MACHINE.items() if metrics.get(name)}
     run.command = vtune_tool.command_words(metrics.get(COMMAND, ""))
-    run.duration_ns = next((time for time in map(_elapsed_ns, lines) if time is not None), None)
+    run.duration_ns = _first_time_ns(lines, ELAPSED)
     run.start_unix_ns = _unix_ns(metrics.get(START, ""))
+
+
+def gpu_time_ns(lines: list[str]) -> int | None:
+    return _first_time_ns(lines, GPU_TIME)
 
 
 def _metrics(lines: list[str]) -> dict[str, str]:
@@ -63,9 +68,14 @@ def _unquoted(value: str) -> str:
     return quoted[1].replace('""', '"') if quoted else value
 
 
-def _elapsed_ns(line: str) -> int | None:
+def _first_time_ns(lines: list[str], name: str) -> int | None:
+    times = (_time_ns(line, name) for line in lines)
+    return next((time for time in times if time is not None), None)
+
+
+def _time_ns(line: str, name: str) -> int | None:
     metric = METRIC.fullmatch(line)
-    if not metric or metric["name"].lower() != ELAPSED:
+    if not metric or metric["name"].lower() != name:
         return None
     (time_ns,) = figures.times([metric["value"].strip('"')])
     return time_ns

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from itttrace import vocabulary
 from itttrace.analysis import Analysis
+from itttrace.analysis.calls.benchmarks import benchmarked
 from itttrace.tables.energy import energy
 from itttrace.tables.findings import findings
 from itttrace.tables.functions import functions
@@ -33,7 +34,7 @@ def excerpt(table: Table, most: int, name: str) -> Table:
 
 
 def stage_rows(analysis: Analysis) -> Table | None:
-    if not analysis.trace.labels:
+    if not analysis.trace.labels and not benchmarked(analysis.models):
         return None
     table = stages(analysis)
     table = replace(table, frame=without_lone_percentiles(table.frame))
@@ -65,7 +66,7 @@ def task_rows(analysis: Analysis) -> Table | None:
 
     trace = analysis.trace
     domains = {label.domain for label in trace.labels}
-    if trace.profile.task_totals is None and not any(map(is_wanted, domains)):
+    if not trace.profile.has_task_totals and not any(map(is_wanted, domains)):
         return None
     table = hotspots(analysis)
     wanted = table.frame["domain"].map(is_wanted).astype(bool)

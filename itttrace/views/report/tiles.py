@@ -10,7 +10,7 @@ import pandas as pd
 
 from itttrace import units, vocabulary
 from itttrace.analysis import Analysis
-from itttrace.analysis.calls import measures
+from itttrace.analysis.calls import benchmarks, measures
 from itttrace.analysis.resources.energy import TOTAL
 from itttrace.errors import Unavailable
 from itttrace.names import shorten
@@ -31,7 +31,8 @@ class Tile:
 def tiles(analysis: Analysis) -> list[Tile]:
     """Whichever the input can give."""
     found: list[Tile] = []
-    for source in (_main_model, _counted_layers, _tokens, _samples, _memory, _energy):
+    of_models = (_main_model, _benchmark, _counted_layers, _outside_layers, _tokens)
+    for source in (*of_models, _devices, _samples, _memory, _energy):
         with suppress(Unavailable):
             found += source(analysis)
     return found
@@ -78,6 +79,36 @@ def _compilation(analysis: Analysis, model: str) -> Iterator[Tile]:
     yield Tile("Compilation", units.duration(spans["duration_ns"].sum()), remark)
 
 
+def _benchmark(analysis: Analysis) -> Iterator[Tile]:
+    for benchmark in benchmarks.benchmarked(analysis.models).values():
+        if benchmark.median_ns is not None:
+            remark = "median"
+            if benchmark.mean_ns is not None:
+                remark += f"; mean {units.duration(benchmark.mean_ns)}"
+            yield Tile("Latency", units.duration(benchmark.median_ns), remark)
+        if benchmark.frames_per_second is not None:
+            rate = units.number(benchmark.frames_per_second)
+            yield Tile("Throughput", f"{rate} /s", "frames, by benchmark_app")
+
+
+def _outside_layers(analysis: Analysis) -> Iterator[Tile]:
+    for parts in filter(None, map(benchmarks.division, analysis.models.values())):
+        remark = f"{units.percent(parts.outside_share)} of the mean latency"
+        yield Tile("Outside layers", units.duration(parts.outside_ns), remark)
+
+
+def _devices(analysis: Analysis) -> Iterator[Tile]:
+    offload = analysis.trace.profile.offload
+    elapsed_ns = analysis.trace.run.duration_ns
+    for engine, busy_ns in offload.busy_ns.items():
+        remarks = [engine] if engine else []
+        if elapsed_ns:
+            remarks.insert(0, f"{units.percent(busy_ns / elapsed_ns)} of the elapsed time")
+        yield Tile("GPU time", units.duration(busy_ns), "; ".join(remarks))
+    for device, size in offload.transferred_bytes.items():
+        yield Tile("Transferred", units.size(size), device)
+
+
 def _counted_layers(analysis: Analysis) -> Iterator[Tile]:
     """A report of counters shows no calls."""
     if analysis.calls.empty and len(analysis.layers):
@@ -102,12 +133,17 @@ def _samples(analysis: Analysis) -> Iterator[Tile]:
         cpu_ns = profile.samples["cpu_ns"].sum() + profile.unlisted_ns
         elapsed_ns = analysis.trace.run.duration_ns
         remark = f"in {units.duration(elapsed_ns)} elapsed" if elapsed_ns else ""
+        if profile.sampled_while:
+            remark = f"while {profile.sampled_while}"
         if cpu_ns:
             yield Tile("Sampled CPU time", units.duration(cpu_ns), remark)
 
+    title = "Hottest function"
+    if profile.sampled_while:
+        title += f" while {profile.sampled_while}"
     hottest = functions(analysis).frame.head(1).dropna(subset="share")
     for function, share in zip(hottest["function"], hottest["share"], strict=True):
-        yield Tile("Hottest function", units.percent(share), shorten(function, LONGEST_FUNCTION))
+        yield Tile(title, units.percent(share), shorten(function, LONGEST_FUNCTION))
 
 
 def _memory(analysis: Analysis) -> Iterator[Tile]:
