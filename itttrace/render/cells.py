@@ -10,7 +10,10 @@ import pandas as pd
 from itttrace import units
 from itttrace.names import printable
 
-HEADINGS = {"gflops_per_s": "GFLOP/s", "gbytes_per_s": "GB/s", "per_second": "per s"}
+HEADINGS = {"gflops_per_s": "GFLOP/s", "gbytes_per_s": "GB/s"}
+# It leaves out the time between calls, and must not pass for the program's own rate.
+RATE_COLUMN = "per_second"
+RATE_HEADING = "per s busy"
 COUNTS = ("macs", "flops", "iops", "params")
 FRACTIONS = ("share", "sparsity", "coverage", "change")
 DIFFERENCES = ("change", "delta_ns")
@@ -18,7 +21,8 @@ IDENTIFIERS = ("pid", "tid", "index", "inference")
 
 
 def heading(column: str) -> str:
-    return HEADINGS.get(column) or column.removesuffix("_ns").replace("_", " ")
+    words = column.removesuffix("_ns").replace(RATE_COLUMN, RATE_HEADING)
+    return HEADINGS.get(column) or words.replace("_", " ")
 
 
 def cell(column: str, value: Any, prefix: str | None = None) -> str:

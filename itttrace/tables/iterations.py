@@ -55,8 +55,8 @@ def iterations(
 def _found(analysis: Analysis) -> Loop:
     if analysis.loop is None:
         raise Unavailable(
-            f"{analysis.trace.run.path} shows no loop: that takes {LEAST_TURNS} turns with the "
-            "same model, or ITT frames; --name TASK takes the turns from a task"
+            f"{analysis.trace.run.path} shows no loop: that takes {LEAST_TURNS} steady turns with "
+            "the same model, or ITT frames; --name TASK takes the turns from a task"
         )
     return analysis.loop
 

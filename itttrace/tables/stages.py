@@ -19,6 +19,7 @@ from itttrace.trace.intervals import Window
 
 SPLITS = ("shape", "phase")
 REPEATED_STAGES = ("infer", "callback")  # for which a rate means something
+RATE_NOTE = "Per s busy counts only the time in which a call was running: not the program's rate."
 FIGURES: dict[str, Any] = {
     "count": int,
     "total_ns": "Int64",

@@ -14,6 +14,7 @@ from itttrace.comparing.latency import UNCLEAR, LatencyChange
 from itttrace.comparing.layers import Matching
 from itttrace.comparing.noise import FASTER, SLOWER
 from itttrace.errors import Error
+from itttrace.tables.stages import RATE_NOTE
 from itttrace.tables.table import Table
 from itttrace.views import benchmark_verdict
 from itttrace.views.document import Document, Section
@@ -127,7 +128,7 @@ def _has_several_models(frame: pd.DataFrame) -> bool:
 
 def _notes(found: Differences, name: str) -> list[str]:
     if name == "latency":
-        return [benchmark_verdict.MEDIANS if found.benchmark else FAST_CALLS]
+        return [benchmark_verdict.MEDIANS] if found.benchmark else [FAST_CALLS, RATE_NOTE]
     if name == "layers":
         known = [each for each in found.matchings if not any(map(math.isnan, each.matched))]
         return [_matching_note(matching) for matching in known[:MOST_SENTENCES]]

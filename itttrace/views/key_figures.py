@@ -10,6 +10,7 @@ from itttrace.analysis import Analysis
 from itttrace.analysis.calls.measures import Latency, latency, steady
 from itttrace.errors import Unavailable
 from itttrace.tables.tokens import tokens
+from itttrace.trace.intervals import Intervals
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,15 @@ def model_speed(analysis: Analysis, model: str) -> ModelSpeed:
     first = latency(calls[calls["stage"] == "first_infer"])
     first_ns = first.p50_ns if first else None
     return ModelSpeed(model, first_ns, latency(steady(calls)))
+
+
+def busy_share(analysis: Analysis, model: str) -> float:
+    """Of the time from its first steady call to its last, that in which any was running."""
+    calls = analysis.steady_calls
+    busy = Intervals.of_rows(calls[calls["model"] == model])
+    if not busy.length():
+        return 1
+    return busy.length() / int(busy.end[-1] - busy.start[0])
 
 
 def token_speeds(analysis: Analysis) -> list[TokenSpeed]:

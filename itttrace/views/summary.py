@@ -20,15 +20,18 @@ from itttrace.tables.findings import findings
 from itttrace.tables.functions import functions
 from itttrace.tables.hotspots import hotspots
 from itttrace.tables.reported_tasks import device_tasks, host_tasks
-from itttrace.tables.stages import stages
+from itttrace.tables.stages import RATE_NOTE, stages
 from itttrace.tables.table import Table
 from itttrace.views import key_figures, resources
 from itttrace.views.document import Document, NextStep, Section, Summary
 from itttrace.views.headline import headline
+from itttrace.views.lead import lead
+from itttrace.views.user_tasks import tasks_sentence
 
 TOP = 5
 MOST_STAGES = 10
 MOST_FINDINGS = 2
+NEARLY_ALWAYS = 0.8  # of the time
 LEAST_SHARE = 0.01  # of the wall time, for a part of the budget to be named
 
 
@@ -45,6 +48,15 @@ def summary(analysis: Analysis) -> Summary:
     return Summary(Document(str(headline(run)), sections), path, list(_next_steps(analysis, path)))
 
 
+def _loop(analysis: Analysis) -> Section:
+    lines = []
+    if found := lead(analysis):
+        lines += [found.sentence, *found.details]
+    if analysis.models:  # otherwise they have a table
+        lines.append(tasks_sentence(analysis.trace))
+    return Section("The program", lines=[line for line in lines if line])
+
+
 def _stages(analysis: Analysis) -> Section | None:
     table = stages(analysis)
     if not table:
@@ -58,9 +70,18 @@ def _stages(analysis: Analysis) -> Section | None:
     lines = []
     if len(table) > MOST_STAGES:
         lines.append(f"… and {len(table) - MOST_STAGES} smaller rows, in --table stages.")
+    lines += _on_rate(analysis)
     lines += _generation(analysis) or _warm_up(analysis)
     lines.append(_wall_time(analysis))
     return Section("Stages", _largest_stages(table), lines)
+
+
+def _on_rate(analysis: Analysis) -> list[str]:
+    """Only where the main model's rate is far from the program's."""
+    for model in analysis.busiest_models[:1]:
+        if key_figures.busy_share(analysis, model) < NEARLY_ALWAYS:
+            return [RATE_NOTE]
+    return []
 
 
 def _largest_stages(table: Table) -> Table:
@@ -174,6 +195,7 @@ def _notices(analysis: Analysis) -> Section:
 
 
 PARTS: tuple[Callable[[Analysis], Section | None], ...] = (
+    _loop,
     _stages,
     _layers,
     _device_tasks,

@@ -10,6 +10,8 @@ from itttrace import sources, units
 from itttrace.render.text import profile
 from support import cli, fixture, minilm, refusal
 
+WHILE_BUSY = "while a call was running"
+
 
 @pytest.fixture
 def net(tmp_path):
@@ -30,14 +32,15 @@ def profiled(directory, model, *arguments):
 def speed_in_stages(directory):
     (steady,) = itttrace.load(directory).table("stages").query("stage == 'infer'").itertuples()
     latency = units.duration(steady.p50_ns)
-    return f"median latency {latency}, throughput {units.number(steady.per_second)} per second"
+    rate = units.number(steady.per_second)
+    return f"median latency {latency}, throughput {rate} per second {WHILE_BUSY}"
 
 
 @pytest.mark.parametrize(
     ("calls", "expected"),
     [
-        (4, "4 inferences: median latency 2.00 ms, throughput 400 per second"),
-        (1, "1 inference: median latency 8.00 ms, throughput 125 per second"),
+        (4, f"4 inferences: median latency 2.00 ms, throughput 400 per second {WHILE_BUSY}"),
+        (1, f"1 inference: median latency 8.00 ms, throughput 125 per second {WHILE_BUSY}"),
     ],
 )
 def test_the_rate_leaves_out_the_first_call_and_the_gaps_between_calls(calls, expected):

@@ -64,10 +64,12 @@ def find_loop(trace: Trace, attribution: Attribution, networks: Mapping[str, str
     found = _of_generations(trace, attribution) or _of_calls(trace, attribution, networks)
     if found is None:
         return None
-    task = user_tasks.turn_task(trace, found.steady_calls(attribution.calls))
-    if task is None:
-        return found
-    return of_task(trace, attribution, task, trace.labels[int(task.argmax())].name)
+    task = user_tasks.turn_task(trace, attribution.calls[found.turn_of_call != NO_TURN])
+    if task is not None:
+        return of_task(trace, attribution, task, trace.labels[int(task.argmax())].name)
+    if found.basis is Basis.CALLS and len(found.steady_turns) < LEAST_TURNS:
+        return None
+    return found
 
 
 def of_task(trace: Trace, attribution: Attribution, labels: Mask, name: str) -> Loop:
@@ -121,8 +123,6 @@ def _of_calls(trace: Trace, attribution: Attribution, networks: Mapping[str, str
     in_turn = turn_of_call != NO_TURN
     turn_of_call[in_turn] = np.argsort(turns.index)[turn_of_call[in_turn]]
     turns = _measured(trace, attribution, turns.reset_index(drop=True), turn_of_call)
-    if not turns["steady"].any():
-        return None
     return Loop(Basis.CALLS, turns, turn_of_call)
 
 
@@ -172,7 +172,8 @@ def _measured(
         index=calls.index,
     )
     sums = figures.groupby(turn_of_call).sum().reindex(turns.index, fill_value=0)
-    call_ends = calls["end_ns"] + calls["callback_ns"].fillna(0).astype(np.int64)
+    callback_ends = calls["callback_start_ns"] + calls["callback_ns"]
+    call_ends = callback_ends.fillna(calls["end_ns"]).astype(np.int64)
     last_ends = call_ends.groupby(turn_of_call).max().reindex(turns.index, fill_value=0)
 
     is_timed = turns["timed"] & ~_holds_pause(turns, trace)

@@ -44,12 +44,12 @@ def timed_calls(calls: pd.DataFrame, executions: pd.DataFrame, call_of: Ints) ->
     )
 
 
-def callback_times(facts: Facts, calls: pd.DataFrame, callbacks: pd.DataFrame) -> pd.Series[int]:
-    """A model's callbacks run in the order in which its inferences ended."""
+def callback_times(facts: Facts, calls: pd.DataFrame, callbacks: pd.DataFrame) -> pd.DataFrame:
+    """The start_ns and end_ns of each call's callback. They run in the order of the calls' ends."""
     sites = [key for key, site in facts.sites.items() if site.callback]
     expecting = calls[calls["site"].isin(sites) & calls["timed"] & ~calls["failed"]]
     expecting = expecting.sort_values("end_ns")
-    times: dict[int, int] = {}
+    times: dict[int, tuple[int, int]] = {}
     for (pid, key), own in callbacks.groupby(["pid", "key"]):
         waiting = expecting[(expecting["pid"] == pid) & (expecting["key"] == key)]
         rows = waiting.index.tolist()
@@ -57,9 +57,10 @@ def callback_times(facts: Facts, calls: pd.DataFrame, callbacks: pd.DataFrame) -
         turn = 0
         for start_ns, end_ns in zip(own["start_ns"].tolist(), own["end_ns"].tolist(), strict=True):
             if turn < len(rows) and ends[turn] <= start_ns:
-                times[rows[turn]] = end_ns - start_ns
+                times[rows[turn]] = start_ns, end_ns
                 turn += 1
-    return pd.Series(times, dtype="Int64").reindex(calls.index)
+    frame = pd.DataFrame(list(times.values()), list(times), ["start_ns", "end_ns"])
+    return frame.astype("Int64").reindex(calls.index)
 
 
 def _runs(executions: pd.DataFrame, call_of: Ints) -> pd.DataFrame:

@@ -43,6 +43,7 @@ def holders(calls: pd.DataFrame, spans: pd.DataFrame) -> Ints:
     submits = pd.DataFrame(
         {"pid": calls["pid"], "tid": calls["submit_tid"], "start_ns": calls["submit_ns"]}
     )
+    spans = spans.assign(end_ns=spans["end_ns"] - 1)  # a call at its very end is not in it
     threads = pd.MultiIndex.from_frame(spans[["pid", "tid"]].drop_duplicates())
     has_own = pd.MultiIndex.from_frame(submits[["pid", "tid"]]).isin(threads)
     on_thread = enclosing(submits, spans)
@@ -83,11 +84,17 @@ def _candidates(trace: Trace, calls: pd.DataFrame) -> list[_Candidate]:
         rows = holders(calls, spans)
         is_held = pd.Series(rows != NOT_INSIDE, calls.index)
         turns = len(np.unique(rows[is_held]))
-        held_shares = is_held.groupby(calls["model"], observed=True).mean()
-        if turns >= LEAST_TURNS and held_shares.min() >= MOST_CALLS:
+        if turns >= LEAST_TURNS and _holds_the_loop(is_held, calls):
             total_ns = (spans["end_ns"] - spans["start_ns"]).sum()
             found.append(_Candidate(int(spans["label"].iloc[0]), turns, total_ns))
     return found
+
+
+def _holds_the_loop(is_held: pd.Series[bool], calls: pd.DataFrame) -> bool:
+    """Calls before the first that it holds may be a warm-up, unless they are the majority."""
+    since_first = is_held[is_held.cummax()]
+    shares = since_first.groupby(calls["model"], observed=True).mean()
+    return bool(shares.min() >= MOST_CALLS and is_held.mean() >= 0.5)
 
 
 def _spans_around_calls(trace: Trace, calls: pd.DataFrame) -> pd.DataFrame:

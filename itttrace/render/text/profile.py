@@ -28,4 +28,5 @@ def _speed(model: ModelProfile) -> str:
     text += f": median latency {units.duration(model.latency.p50_ns)}"
     if model.latency.per_second is not None:
         text += f", throughput {units.number(model.latency.per_second)} per second"
+        text += " while a call was running"
     return text

@@ -17,6 +17,7 @@ from itttrace.names import shorten
 from itttrace.tables.energy import energy
 from itttrace.tables.functions import functions
 from itttrace.views.key_figures import ModelSpeed, model_speed, token_speeds
+from itttrace.views.lead import lead
 
 LONGEST_FUNCTION = 40
 
@@ -32,10 +33,20 @@ def tiles(analysis: Analysis) -> list[Tile]:
     """Whichever the input can give."""
     found: list[Tile] = []
     of_models = (_main_model, _benchmark, _counted_layers, _outside_layers, _tokens)
-    for source in (*of_models, _devices, _samples, _memory, _energy):
+    for source in (_loop, *of_models, _devices, _samples, _memory, _energy):
         with suppress(Unavailable):
             found += source(analysis)
     return found
+
+
+def _loop(analysis: Analysis) -> Iterator[Tile]:
+    found = lead(analysis)
+    if found is None:
+        return
+    yield Tile(found.subject, units.duration(found.time_ns), f"mean; {found.shares}")
+    if found.pace.turns > 1:
+        rate = units.number(found.pace.per_second)
+        yield Tile("The program's rate", f"{rate} /s", f"by the clock, one for each {found.noun}")
 
 
 def _main_model(analysis: Analysis) -> Iterator[Tile]:
@@ -56,7 +67,7 @@ def _steady_calls(analysis: Analysis, speed: ModelSpeed) -> Iterator[Tile]:
     yield Tile(title, units.duration(steady.p50_ns), f"median; p99 {units.duration(steady.p99_ns)}")
     if steady.per_second is not None:
         rate = units.number(steady.per_second)
-        yield Tile("Throughput", f"{rate} /s", "while a call was running")
+        yield Tile("Model throughput", f"{rate} /s", "only while a call was running")
 
 
 def _first_call(speed: ModelSpeed) -> Iterator[Tile]:

@@ -55,7 +55,7 @@ def test_the_tiles_are_of_the_model_with_the_most_time_in_inferences():
     figures = {tile.title: tile.figure for tile in report(built.analysis()).tiles}
     assert figures == {
         "Latency of big": "200 ns",
-        "Throughput": "5,000,000 /s",
+        "Model throughput": "5,000,000 /s",
         "First inference": "600 ns",
         "Compilation": "700 ns",
     }

@@ -1,0 +1,189 @@
+"""What the summary and the report lead with: the program's loop, as its user feels it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+
+from itttrace import units
+from itttrace.analysis import Analysis
+from itttrace.analysis.calls import measures
+from itttrace.analysis.calls.loop import Basis, Loop
+from itttrace.analysis.calls.pace import Pace, elapsed, pace
+from itttrace.analysis.turns import IDLE, REST, Part, TurnTimes, Use, turn_times
+from itttrace.names import shorten
+from itttrace.trace import counters
+
+NOUNS = {Basis.FRAMES: "frame", Basis.GENERATIONS: "generation", Basis.CALLS: "turn"}
+RUNNING = "running"
+LONGEST_NAME = 40
+MOST_PARTS = 4
+MOST_QUEUES = 2
+LEAST_SHARE = 0.02  # for a part to be named
+NOTICEABLE = 0.2  # of a loop's time
+IDLE_CORES = 0.5  # a program that uses fewer is mostly waiting
+
+
+@dataclass(frozen=True)
+class Lead:
+    noun: str
+    pace: Pace
+    time_ns: float  # of a turn, on average
+    is_interval: bool  # that time may be mostly a wait for work, and so is no cost
+    leaves_out_waiting: bool
+    shares: str  # of that time, in words
+    details: list[str]
+
+    @property
+    def subject(self) -> str:
+        """The words before the time."""
+        if self.pace.turns == 1:
+            return f"One {self.noun}"
+        if self.is_interval:
+            return f"A {self.noun} every"
+        if self.leaves_out_waiting:
+            return f"Each {self.noun} works"
+        return f"Each {self.noun}"
+
+    @property
+    def sentence(self) -> str:
+        figures = units.duration(self.time_ns)
+        if self.pace.turns > 1:
+            figures += f", {units.number(self.pace.per_second)} a second"
+        return f"{self.subject} {figures}: {self.shares}."
+
+
+def lead(analysis: Analysis) -> Lead | None:
+    loop = analysis.loop
+    if loop is None:
+        return None
+    speed = pace(loop, analysis.trace, analysis.calls)
+    if speed is None:
+        return None
+    times = turn_times(loop, analysis.trace, analysis.attribution, analysis.stacks)
+    work = times.inside.copy()
+    is_idle = NOTICEABLE <= _share(work, IDLE) < 1
+    if is_idle:
+        del work[IDLE]
+    is_interval = loop.basis is Basis.CALLS and not is_idle and _may_wait(analysis, loop, work)
+
+    details = [*_queues(analysis, loop), *_between(times)]
+    if speed.turns > 1:
+        details.insert(0, _extent(analysis, loop, speed, times))
+    return Lead(
+        noun=_noun(loop, times),
+        pace=speed,
+        time_ns=speed.mean_ns * work.total() / max(times.inside.total(), 1),
+        is_interval=is_interval,
+        leaves_out_waiting=is_idle,
+        shares=_shares(work),
+        details=details,
+    )
+
+
+def _noun(loop: Loop, times: TurnTimes) -> str:
+    if loop.basis is Basis.TASK:
+        return shorten(loop.name, LONGEST_NAME)
+    if loop.basis is Basis.CALLS and times.are_requests:
+        return "request"
+    return NOUNS[loop.basis]
+
+
+def _share(times: Counter[Part], part: Part) -> float:
+    return times[part] / max(times.total(), 1)
+
+
+def _shares(times: Counter[Part]) -> str:
+    """The largest parts, and then all others as one."""
+    named = [part for part, _ in times.most_common() if part != REST][:MOST_PARTS]
+    shares = {part: _share(times, part) for part in named if _share(times, part) >= LEAST_SHARE}
+    shares[REST] = 1 - sum(shares.values())
+    if shares[REST] < LEAST_SHARE:
+        del shares[REST]
+    return ", ".join(
+        f"{shorten(part.name, LONGEST_NAME)} {share:.0%}" for part, share in shares.items()
+    )
+
+
+def _may_wait(analysis: Analysis, loop: Loop, times: Counter[Part]) -> bool:
+    """A wait in native code, such as `recv`, looks like work to the sampler of stacks."""
+    if _share(times, REST) >= NOTICEABLE:
+        return True
+    sampled = sum(_share(times, part) for part in times if part.use is Use.FUNCTION)
+    if sampled < NOTICEABLE:
+        return False
+    turning = elapsed(loop, analysis.trace)
+    for series in analysis.trace.counters:
+        if series.name == counters.CPU:
+            cores = series.value[turning.overlap(series.time_ns, series.time_ns + 1) > 0]
+            return len(cores) > 0 and bool(cores.mean() < IDLE_CORES)
+    return False
+
+
+def _extent(analysis: Analysis, loop: Loop, speed: Pace, times: TurnTimes) -> str:
+    """What the mean is of, and how the turns spread around it."""
+    turns = loop.steady_turns
+    text = f"That is the mean of {units.plural(speed.turns, 'steady turn')}"
+    if loop.basis is Basis.CALLS:
+        text += f" of {_models(analysis, loop)}"
+    threads = len(turns.drop_duplicates(["pid", "tid"]))
+    if turns["pid"].nunique() > 1:
+        text += f" in {turns['pid'].nunique()} processes"
+    elif threads > 1:
+        text += f" on {threads:,} threads"
+
+    idle = _share(times.inside, IDLE)
+    if idle >= NOTICEABLE:
+        return f"{text}; waiting for work takes {idle:.0%} of the time."
+    if speed.latency is None:
+        return f"{text}, at the pace of their results."
+    median = units.duration(speed.latency.p50_ns)
+    return f"{text}: median {median}, p99 {units.duration(speed.latency.p99_ns)}."
+
+
+def _models(analysis: Analysis, loop: Loop) -> str:
+    """Such as "detector + 2.4 × classifier"."""
+    calls = loop.steady_calls(analysis.calls)
+    networks = calls["model"].map(analysis.networks).astype(str)
+    per_turn = networks.groupby(networks, sort=False).size() / len(loop.steady_turns)
+    names = []
+    for network, count in per_turn.items():
+        factor = "" if count == 1 else f"{count:.3g} × "
+        names.append(factor + shorten(str(network), LONGEST_NAME))
+    return units.listed(names).replace(", ", " + ")
+
+
+def _queues(analysis: Analysis, loop: Loop) -> Iterator[str]:
+    """The latency of a run leaves out what its caller also waits for."""
+    calls = measures.completed(loop.steady_calls(analysis.calls))
+    calls = calls[calls["queue_ns"].notna()]
+    calls = calls.assign(model=calls["model"].map(analysis.networks))
+    for network in measures.busiest_first(calls)[:MOST_QUEUES]:
+        medians = _steps_of_call(calls[calls["model"] == network]).median().dropna()
+        if medians.sum() >= (1 + NOTICEABLE) * medians[RUNNING]:
+            shown = medians[(medians >= LEAST_SHARE * medians.sum()) | (medians.index == RUNNING)]
+            steps = [f"{units.duration(time_ns)} {step}" for step, time_ns in shown.items()]
+            yield f"A call of {network} spends {', '.join(steps)} (medians)."
+
+
+def _steps_of_call(calls: pd.DataFrame) -> pd.DataFrame:
+    steps = {
+        "in the queue": calls["queue_ns"],
+        RUNNING: calls["duration_ns"],
+        "until its callback starts": calls["callback_start_ns"] - calls["end_ns"],
+        "in its callback": calls["callback_ns"],
+    }
+    return pd.DataFrame(steps).astype(float)
+
+
+def _between(times: TurnTimes) -> Iterator[str]:
+    share = times.between.total() / max(times.between.total() + times.inside.total(), 1)
+    if share < NOTICEABLE:
+        return
+    text = f"{share:.0%} of the time lies between the turns"
+    if _share(times.between, REST) < 1 - NOTICEABLE:
+        text += f": {_shares(times.between)}"
+    yield f"{text}."
