@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -18,63 +18,88 @@ from itttrace.trace.spans import Kind, Label
 from itttrace.trace.stacks import span_stacks
 
 
-class StackTime(NamedTuple):
-    stack: str  # as in the table `stacks`
-    self_ns: int
+@dataclass(eq=False, slots=True)
+class Stack:
+    """A tree, so that a name is held once however many stacks pass through it."""
+
+    self_ns: int = 0
+    children: dict[str, Stack] = field(default_factory=dict, repr=False)
+
+    def add(self, path: str, self_ns: int) -> Stack:
+        """Count time for a stack beneath this one, spelled as in the table `stacks`."""
+        stack = self
+        for name in path.split(";"):
+            if name not in stack.children:
+                stack.children[name] = Stack()
+            stack = stack.children[name]
+        stack.self_ns += self_ns
+        return stack
+
+    def has_time(self) -> bool:
+        pending = [self]
+        while pending:
+            stack = pending.pop()
+            if stack.self_ns > 0:
+                return True
+            pending += stack.children.values()
+        return False
 
 
-def stack_times(analysis: Analysis) -> list[StackTime]:
-    """Each stack once, and none without time."""
+def stack_times(analysis: Analysis) -> Stack:
+    """The root, which has no name."""
     for source in (_sampled_stacks, _nested_spans, _counted_layers, _sampled_functions):
-        times: Counter[str] = Counter()
-        try:
-            for stack, self_ns in source(analysis):
-                times[stack] += self_ns
-        except Unavailable:
-            continue
-        if found := [StackTime(stack, ns) for stack, ns in times.items() if ns > 0]:
-            return found
+        with suppress(Unavailable):
+            root = source(analysis)
+            if root.has_time():
+                return root
     raise Unavailable(
         f"nothing to export: this {analysis.trace.run.source} "
         "has no call stacks, spans or layers with times"
     )
 
 
-def _sampled_stacks(analysis: Analysis) -> Iterator[StackTime]:
+def _sampled_stacks(analysis: Analysis) -> Stack:
     frame = stacks(analysis).frame
-    return map(StackTime, frame["stack"], frame["cpu_ns"].tolist())
+    return _tree(frame["stack"], frame["cpu_ns"].tolist())
 
 
-def _nested_spans(analysis: Analysis) -> Iterator[StackTime]:
+def _nested_spans(analysis: Analysis) -> Stack:
     """ITT frames are left out: they cover the same time again."""
     trace = analysis.trace
-    spelled: list[str] = []
-    for stack in span_stacks(trace, trace.select(lambda label: label.kind != Kind.FRAME)):
-        text = _label_stack(trace.labels[stack.label])
-        if stack.parent != ROOT:
-            text = f"{spelled[stack.parent]};{text}"
-        spelled.append(text)
-        yield StackTime(text, stack.self_ns)
+    root = Stack()
+    numbered = {ROOT: root}
+    found = span_stacks(trace, trace.select(lambda label: label.kind != Kind.FRAME))
+    for number, stack in enumerate(found):
+        path = _label_path(trace.labels[stack.label])
+        numbered[number] = numbered[stack.parent].add(path, stack.self_ns)
+    return root
 
 
-def _counted_layers(analysis: Analysis) -> Iterator[StackTime]:
+def _counted_layers(analysis: Analysis) -> Stack:
     return _rows_as_stacks(analysis.layers, ["model", "type", "layer"], "self_ns")
 
 
-def _sampled_functions(analysis: Analysis) -> Iterator[StackTime]:
+def _sampled_functions(analysis: Analysis) -> Stack:
     frame = functions(analysis).frame.dropna(subset="cpu_ns").fillna({"module": ""})
     return _rows_as_stacks(frame, ["module", "function"], "cpu_ns")
 
 
-def _rows_as_stacks(frame: pd.DataFrame, levels: list[str], time: str) -> Iterator[StackTime]:
-    spelled = [_stack(*names) for names in frame[levels].itertuples(index=False)]
-    return map(StackTime, spelled, frame[time].tolist())
+def _rows_as_stacks(frame: pd.DataFrame, levels: list[str], time: str) -> Stack:
+    paths = [_path(*names) for names in frame[levels].itertuples(index=False)]
+    return _tree(paths, frame[time].tolist())
 
 
-def _label_stack(label: Label) -> str:
+def _tree(paths: Iterable[str], times: Iterable[int]) -> Stack:
+    root = Stack()
+    for path, self_ns in zip(paths, times, strict=True):
+        root.add(path, self_ns)
+    return root
+
+
+def _label_path(label: Label) -> str:
     """A layer lies under its type."""
-    return _stack(label.outer, vocabulary.task_title(label.domain, label.name))
+    return _path(label.outer, vocabulary.task_title(label.domain, label.name))
 
 
-def _stack(*names: str) -> str:
+def _path(*names: str) -> str:
     return joined(name for name in names if name.strip()) or "[unnamed]"
