@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from itttrace.comparison import Comparison
     from itttrace.result import Result
+    from itttrace.sources.additions import Files, Numbers, Texts
 
     LayerCallback = Callable[[str, str, int | None, int], object]
 
@@ -26,29 +27,25 @@ __version__ = "0.1.0"
 def load(
     path: str | PathLike[str] | None = None,
     *,
-    model: str | PathLike[str] | None = None,
-    shape: str | None = None,
-    power_log: str | PathLike[str] | None = None,
-    power_offset: float | None = None,
-    power_timezone: str | None = None,
+    model: Files = None,
+    shape: Texts = None,
+    power_log: Files = None,
+    power_offset: Numbers = None,
+    power_timezone: Texts = None,
 ) -> Result:
     """Open a result, recognised by its content; by default the latest run in the current folder.
 
     `model` and `shape` supply the graph for a program that bypassed OpenVINO's Python API.
     `power_log` adds the log of a power meter, placed in time by `power_offset` or `power_timezone`.
+    For several files give a list, and for each of their settings a list of the same length.
     """
     from itttrace import sources
     from itttrace.result import Result
+    from itttrace.sources import additions
 
     trace = sources.read(path)
-    if model is not None:
-        from itttrace.sources.model_file import attach
-
-        attach(trace, model, shape)
-    if power_log is not None:
-        from itttrace.sources import power
-
-        power.attach(trace, power_log, power_offset, power_timezone)
+    additions.add_models(trace, model, shape)
+    additions.add_power_logs(trace, power_log, power_offset, power_timezone)
     return Result(trace)
 
 

@@ -14,7 +14,7 @@ from itttrace.analysis.calls.stages import stage_spans
 from itttrace.analysis.layers.events import LayerEvents
 from itttrace.analysis.layers.networks import networks
 from itttrace.analysis.layers.placement import placement
-from itttrace.analysis.layers.supplied import with_supplied_graph
+from itttrace.analysis.layers.supplied import unused_notices, with_supplied_graphs
 from itttrace.analysis.layers.timings import timings, typed_keys
 from itttrace.analysis.layers.workloads import Workloads
 from itttrace.analysis.notices import notices
@@ -62,9 +62,9 @@ class Analysis:
     def models(self) -> dict[str, Model]:
         """By label, in the order of their compilation."""
         supplied = self.trace.facts.supplied
-        if supplied is None:
+        if not supplied:
             return self.attribution.models
-        return with_supplied_graph(self.attribution.models, supplied, self.layer_events.keys)
+        return with_supplied_graphs(self.attribution.models, supplied, self.layer_events.keys)
 
     @cached_property
     def busiest_models(self) -> list[str]:
@@ -133,4 +133,5 @@ class Analysis:
 
     @cached_property
     def notices(self) -> list[str]:
-        return notices(self.trace, self.attribution)
+        unused = unused_notices(self.models, self.trace.facts.supplied)
+        return [*notices(self.trace, self.attribution), *unused]

@@ -37,9 +37,22 @@ class Formatter(argparse.HelpFormatter):
         super().__init__(prog, width=79)
 
 
+class Once(argparse.Action):
+    """Stores a value. Where argparse would let a second one replace it, this refuses."""
+
+    was_given = False
+
+    def __call__(self, parser: Any, args: Any, value: object, flag: str | None = None) -> None:
+        if self.was_given and value != getattr(args, self.dest):
+            parser.error(f"{flag} was given twice, and takes only one value")
+        self.was_given = True
+        setattr(args, self.dest, value)
+
+
 class Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         super().__init__(formatter_class=Formatter, **settings)
+        self.register("action", None, Once)
 
     def error(self, message: str) -> NoReturn:
         raise Error(f"{message} (see `{self.prog} --help`)")
@@ -47,12 +60,11 @@ class Parser(argparse.ArgumentParser):
 
 def main(argv: list[str] | None = None) -> int:
     try:
-        status = dispatch(sys.argv[1:] if argv is None else argv)
-        if sys.stdout:
-            sys.stdout.flush()
-        return status
+        try:
+            return dispatch(sys.argv[1:] if argv is None else argv)
+        finally:  # also after --help, which exits
+            streams.flush(sys.stdout)
     except BrokenPipeError:  # as in `itttrace report | head`
-        streams.abandon(sys.stdout)
         return 0
     except (Error, OSError) as error:
         streams.warn([str(error)])
@@ -66,9 +78,12 @@ def dispatch(argv: list[str]) -> int:
     name = argv[0] if argv else "--help"
     if name not in COMMANDS:
         _overview().parse_args([name])  # which exits, or raises Error
+    if name != "run":  # whose program must find the streams as they were
+        streams.replace_closed()
     module = __import__(f"{__name__}.{name}", fromlist=["main"])
     parser = Parser(prog=f"itttrace {name}", description=module.__doc__, allow_abbrev=False)
     module.configure(parser)
+    parser.set_defaults(argv=argv)
     status: int = module.main(parser.parse_args(argv[1:]))
     return status
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 import itttrace
-from itttrace.cli.streams import warn as warn
+from itttrace.cli import additions
 from itttrace.errors import Error
 from itttrace.registry import UnknownOption
 from itttrace.render.files import replacing, spare
@@ -37,12 +37,7 @@ def add_result(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "result", nargs="?", metavar="RESULT", help="default: the latest run in this folder"
     )
-    add = parser.add_argument_group("adding to the result").add_argument
-    add("--model", metavar="FILE", help="the model of a program that bypasses the Python API")
-    add("--shape", metavar="SHAPES", help="its input shapes, as in data[1,3,224,224],mask[1,128]")
-    add("--power-log", metavar="FILE", help="a log of Intel PCM, turbostat or a power meter")
-    add("--power-offset", type=float, metavar="SECONDS", help="how long after the run it began")
-    add("--power-timezone", metavar="ZONE", help="of the log's clock: Europe/Berlin, +02:00")
+    additions.configure(parser)
 
 
 def add_selection(group: argparse._ArgumentGroup) -> None:
@@ -53,16 +48,10 @@ def add_selection(group: argparse._ArgumentGroup) -> None:
 
 
 def load(args: argparse.Namespace) -> Result:
-    spare(args.output, args.result, args.model, args.power_log)
+    added = additions.keywords(args)
+    spare(args.output, args.result, *args.model, *args.power_log)
     with progress("Reading"):
-        return itttrace.load(
-            args.result,
-            model=args.model,
-            shape=args.shape,
-            power_log=args.power_log,
-            power_offset=args.power_offset,
-            power_timezone=args.power_timezone,
-        )
+        return itttrace.load(args.result, **added)
 
 
 def chosen_options(args: argparse.Namespace, flags: Mapping[str, str]) -> dict[str, Any]:

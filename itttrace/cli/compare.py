@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import argparse
 import math
-import os
 import sys
 
 import itttrace
-from itttrace.cli import arguments
+from itttrace.cli import arguments, streams
 from itttrace.comparing import TABLE_NAMES
 from itttrace.render.files import spare
 from itttrace.render.progress import progress
@@ -57,15 +56,15 @@ def main(args: argparse.Namespace) -> int:
             comparison._write(form, file, args.table, args.top)
             file.flush()
     except BrokenPipeError:  # `| head` must not turn a regression into success
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        streams.abandon(sys.stdout)
     notices_were_shown = not (args.table or args.output or form in ("csv", "json"))
     if not notices_were_shown:
-        arguments.warn(comparison.notices)
+        streams.warn(comparison.notices)
 
     if args.fail_above is None:
         return 0
     decision = comparison.check(args.fail_above)
-    arguments.warn(decision.messages)
+    streams.warn(decision.messages)
     return int(decision.failed)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from itttrace.cli import arguments
+from itttrace.cli.streams import warn
 from itttrace.errors import Error
 from itttrace.render.files import spare
 
@@ -95,9 +96,9 @@ def main(args: argparse.Namespace) -> int:
             tables.write(one, form, file, args.top, args.unit)
 
     if not is_for_people:
-        arguments.warn(table.notes)
+        warn(table.notes)
     if args.device and args.table != "placement":
-        arguments.warn(result._placement_remarks())
+        warn(result._placement_remarks())
     return 0
 
 

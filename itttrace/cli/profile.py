@@ -12,6 +12,7 @@ import itttrace
 from itttrace import layout
 from itttrace.cli import arguments
 from itttrace.cli.arguments import whole_number
+from itttrace.cli.streams import warn
 
 if TYPE_CHECKING:
     from itttrace.launch.driver import Job
@@ -93,10 +94,19 @@ def main(args: argparse.Namespace) -> int:
     options = Options()
     options.perf_counters = any(device in job.device for device in WITHOUT_LAYER_EVENTS)
     program = [sys.executable, "-m", driver.__name__, json.dumps(vars(job))]
-    directory, status = record(program, Path(job.model).stem, args.output, options)
+    name = Path(job.model).stem
+    directory, status = record(program, name, args.output, options, _as_typed(args.argv))
     if status == 0 and not args.quiet:
         _print_profile(directory, args.top)
     return end_as(status)
+
+
+def _as_typed(argv: list[str]) -> list[str]:
+    """Without -o, which `compare` would take for a change in the set-up of any two runs."""
+    output = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    output.add_argument("-o", "--output")
+    _, others = output.parse_known_args(argv)
+    return ["itttrace", *others]
 
 
 def _checked_job(args: argparse.Namespace) -> Job:
@@ -123,5 +133,5 @@ def _print_profile(directory: str, top: int | None) -> None:
 
     result = itttrace.load(directory)
     profile.write(result._profile(), sys.stdout, top)
-    arguments.warn([*result.notices, *result._placement_remarks()])
+    warn([*result.notices, *result._placement_remarks()])
     print(f"\nThe result is in {directory}; `itttrace report {directory}` shows more.")

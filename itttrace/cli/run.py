@@ -78,16 +78,9 @@ def main(args: argparse.Namespace) -> int:
         if sys.stderr:
             _summarise(directory, args.quiet)
     except BaseException as error:  # whatever it is, the status stays the program's
-        _excuse_summary(directory, error)
-    return end_as(status)
-
-
-def _excuse_summary(directory: str, error: BaseException) -> None:
-    cause = str(error) or "interrupted"
-    try:
+        cause = str(error) or "interrupted"
         streams.warn([f"no summary ({cause}); see {directory}"])
-    except OSError:
-        streams.abandon(sys.stderr)
+    return end_as(status)
 
 
 def _summarise(directory: str, quiet: bool) -> None:

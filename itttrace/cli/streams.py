@@ -14,8 +14,34 @@ if TYPE_CHECKING:
 
 
 def warn(notices: Iterable[str]) -> None:
-    for notice in notices:
-        print(f"itttrace: {printable(notice)}", file=sys.stderr, flush=True)
+    """That nobody reads them, as after `2>&1 | head`, changes no exit status."""
+    if sys.stderr is None:
+        return
+    try:
+        for notice in notices:
+            print(f"itttrace: {printable(notice)}", file=sys.stderr, flush=True)
+    except OSError:
+        abandon(sys.stderr)
+
+
+def replace_closed() -> None:
+    """Python has None for a stream that was closed at its start, as by `>&-`."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
+
+
+def flush(stream: TextIO | None) -> None:
+    """For the last time."""
+    if stream is None:
+        return
+    try:
+        stream.flush()
+    except BrokenPipeError:
+        abandon(stream)
+    except OSError:
+        abandon(stream)
+        raise
 
 
 def abandon(stream: TextIO) -> None:

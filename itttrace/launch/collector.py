@@ -21,6 +21,10 @@ DROPPED = {  # at each level of detail
     "kernels": (),
 }
 
+# As in native/os_linux.c.
+SPARE_SHARE = 1 / 16
+MOST_SPARE_BYTES = 64 << 20
+
 TIMED_SPANS = 25_000
 TIMINGS = 4  # of so many spans each; the fastest counts
 
@@ -48,6 +52,18 @@ def environment(events: str, detail: str) -> dict[str, str]:
         "ITTTRACE_BATCH": ",".join(vocabulary.EXECUTION_DOMAINS),
         "ITTTRACE_RENAME": ",".join(vocabulary.KERNEL_DOMAINS),
     }
+
+
+def lacks_room(folder: str) -> bool:
+    """Whether the disk is too full for the collector, which leaves some of it to the program."""
+    if not hasattr(os, "statvfs"):
+        return False
+    try:
+        disk = os.statvfs(folder)
+    except OSError:
+        return False
+    spare_bytes = min(disk.f_blocks * disk.f_frsize * SPARE_SHARE, MOST_SPARE_BYTES)
+    return disk.f_bavail * disk.f_frsize < spare_bytes
 
 
 def span_cost_ns(scratch_parent: str) -> float | None:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import os
+from contextlib import suppress
 
 from itttrace import __version__, layout
 
 CPUINFO = "/proc/cpuinfo"
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
 class Manifest:
@@ -20,7 +23,22 @@ class Manifest:
 
     def write(self, **fields: object) -> None:
         self.fields.update(fields)
-        replace_json(self.path, self.fields, draft=f"{self.path}.new")
+        draft = f"{self.path}.new"
+        try:
+            replace_json(self.path, self.fields, draft)
+        except OSError as error:
+            if error.errno not in NO_ROOM or not os.path.exists(self.path):
+                raise
+            self.fields["disk_full"] = True
+            with suppress(FileNotFoundError):
+                os.remove(draft)
+            self._overwrite()
+
+    def _overwrite(self) -> None:
+        """The block that the file already has holds the few fields that are added to it."""
+        with open(self.path, "r+", encoding="utf-8") as file:
+            file.write(json.dumps(self.fields))
+            file.truncate()
 
 
 def replace_json(path: str, content: object, draft: str) -> None:

@@ -66,8 +66,17 @@ class Options:
         return round((self.delay + self.duration) * 1e9)
 
 
-def record(program: list[str], name: str, output: str | None, options: Options) -> tuple[str, int]:
-    """Run the program. Returns the result directory and the exit status."""
+def record(
+    program: list[str],
+    name: str,
+    output: str | None,
+    options: Options,
+    typed: list[str] | None = None,
+) -> tuple[str, int]:
+    """Run the program. Returns the result directory and the exit status.
+
+    `typed` is the command to keep in the result, where the program is one of our own.
+    """
     directory = _Directory(output or _fresh_path(name))
     command = _command(program, directory, options)
     directory.make()
@@ -80,20 +89,25 @@ def record(program: list[str], name: str, output: str | None, options: Options) 
     origin_ns = time.monotonic_ns()
     try:
         manifest.write(
-            command=program,
+            command=[],  # until its secrets are masked, which must not delay the program
             collector=options.collector,
             detail=options.detail,
             origin_ns=origin_ns,
             start_unix_ns=time.time_ns(),
             window_ns=(options.start_ns, options.end_ns),
+            disk_full=collector.lacks_room(directory.root),
         )
+    except OSError as error:
+        directory.discard()
+        raise directory.refusal(error) from None
+    try:
         env = _environment(directory, origin_ns, options)
         child = Child(command, env, keep_stderr=options.under_vtune)
     except OSError as error:
         directory.discard()
         raise Error(f"cannot run {command[0]}: {error.strerror}") from None
 
-    status = _attend(child, directory, manifest, origin_ns, options)
+    status = _attend(child, typed or program, directory, manifest, origin_ns, options)
     if options.under_vtune:
         _check_vtune(directory, status, child.stderr_tail)
     return directory.given, status
@@ -120,8 +134,11 @@ class _Directory:
             for folder in (layout.EVENTS, layout.FACTS):
                 os.makedirs(os.path.join(path, folder))  # fails if another run has just taken it
         except OSError as error:
-            cause = f"cannot write to {path}: {error.strerror}"
-            raise Error(f"{cause}; choose another directory with -o") from None
+            raise self.refusal(error) from None
+
+    def refusal(self, error: OSError) -> Error:
+        cause = f"cannot write to {self.given}: {error.strerror}"
+        return Error(f"{cause}; choose another directory with -o")
 
     def discard(self) -> None:
         """Leave things as they were before `make`."""
@@ -175,13 +192,18 @@ def _environment(directory: _Directory, origin_ns: int, options: Options) -> dic
 
 
 def _attend(
-    child: Child, directory: _Directory, manifest: Manifest, origin_ns: int, options: Options
+    child: Child,
+    command: list[str],
+    directory: _Directory,
+    manifest: Manifest,
+    origin_ns: int,
+    options: Options,
 ) -> int:
     """Stay with the program to its end. A full disk costs us facts, and the program nothing."""
     sampler = _start_sampler(child.pid, directory.samples, origin_ns, options.sample_interval)
     stack_sampler = _start_stack_sampler(child.pid, directory.stacks, origin_ns, options)
     # On a thread, or a short program would seem to last until this is done.
-    describing = threading.Thread(target=_describe_machine, args=(manifest, child.pid))
+    describing = threading.Thread(target=_describe, args=(manifest, command, child.pid))
     try:
         describing.start()
     except RuntimeError:  # at the limit of threads
@@ -195,7 +217,13 @@ def _attend(
     if describing.is_alive():
         describing.join()
     with suppress(OSError):
+        from itttrace.launch.secrets import mask_facts
+
+        mask_facts(directory.facts)
+    with suppress(OSError):
         manifest.write(duration_ns=duration_ns, exit_status=status)
+        if collector.lacks_room(directory.root):
+            manifest.write(disk_full=True)
         if not options.under_vtune:
             manifest.write(span_cost_ns=collector.span_cost_ns(directory.root))
     if stack_sampler:
@@ -204,9 +232,11 @@ def _attend(
     return status
 
 
-def _describe_machine(manifest: Manifest, pid: int) -> None:
+def _describe(manifest: Manifest, command: list[str], pid: int) -> None:
+    from itttrace.masking import masked_command
+
     with suppress(OSError):
-        manifest.write(pid=pid, machine=machine())
+        manifest.write(command=masked_command(command), pid=pid, machine=machine())
         from itttrace.launch import ceilings  # slow to import
 
         manifest.write(calibration=ceilings.stored())

@@ -10,6 +10,7 @@ from typing import Protocol, runtime_checkable
 
 from itttrace import layout
 from itttrace.errors import Error
+from itttrace.sources import secrets
 from itttrace.trace import Trace
 
 # Modules of this package, asked in this order. Each is imported only when its turn comes.
@@ -49,10 +50,12 @@ def read(given: str | PathLike[str] | None) -> Trace:
     """Any input, or the latest run if none is given."""
     path = latest() if given is None else Path(given)
     try:
-        return _reader_of(path).read(path)
+        trace = _reader_of(path).read(path)
     except OSError as error:
         culprit = error.filename or path
         raise Error(f"cannot read {culprit}: {error.strerror or error}") from None
+    secrets.mask(trace)
+    return trace
 
 
 def latest() -> Path:

@@ -6,7 +6,9 @@ import time
 from pathlib import Path
 
 from itttrace import layout, units
-from itttrace.sources import events, facts, manifest, python_stacks, samples
+from itttrace.masking import MASK
+from itttrace.sources import events, facts, manifest, python_stacks, samples, secrets
+from itttrace.sources.events.blocks import refused_processes
 from itttrace.sources.manifest import Manifest
 from itttrace.trace import Run, Trace
 
@@ -29,6 +31,7 @@ def read(path: Path) -> Trace:
         _pause_outside_window(trace, launch.window_start_ns, launch.window_end_ns)
     trace.paused.sort()
     python_stacks.attach(trace, path / layout.STACKS, launch.origin_ns)
+    _note_lack_of_room(trace, launch.disk_full)
     return trace
 
 
@@ -61,7 +64,25 @@ def _from_vtune(launched: Run) -> Trace:
     run.calibration = launched.calibration
     run.machine = launched.machine | run.machine
     run.versions |= launched.versions
+    if any(MASK in word for word in run.command):
+        trace.notices.append(secrets.STILL_STORED.format(place=f"VTune's files in {layout.VTUNE}/"))
     return trace
+
+
+def _note_lack_of_room(trace: Trace, disk_full: bool) -> None:
+    """The collector tells of its own losses, unless it could not even write the file for that."""
+    usage = trace.run.path / layout.EVENTS / "usage"
+    never_started = usage.is_file() and not usage.stat().st_size
+    trace.run.may_lack_events = disk_full or never_started or refused_processes(usage) > 0
+    if never_started and disk_full:
+        notice = "No events were recorded, because the disk was full. Make room, or use another -o."
+    elif never_started:
+        notice = "No events were recorded: the collector could not write to the result directory."
+    elif disk_full:
+        notice = "The disk was full, so events, graphs and samples may be missing."
+    else:
+        return
+    trace.notices.insert(0, notice)
 
 
 def _pause_outside_window(trace: Trace, start_ns: int, end_ns: int | None) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,11 +18,25 @@ T = TypeVar("T")
 
 FARTHEST_NS = 2**62
 
+# Older results of `itttrace profile` hold the command of its driver, with the job as JSON.
+DRIVER = ["-m", "itttrace.launch.driver"]
+JOB_FLAGS = {
+    "device": "-d",
+    "runs": "-n",
+    "shapes": "--shape",
+    "first": "--from",
+    "last": "--to",
+    "threads": "--threads",
+    "hint": "--hint",
+    "requests": "--requests",
+}
+
 
 @dataclass(frozen=True)
 class Manifest:
     run: Run
     under_vtune: bool
+    disk_full: bool
     origin_ns: int  # time 0 on the monotonic clock
     window_start_ns: int
     window_end_ns: int | None  # None to the end of the run
@@ -34,6 +49,7 @@ def read(result: Path) -> Manifest:
         return Manifest(
             run=_run(result, fields),
             under_vtune=fields.get("collector") == "vtune",
+            disk_full=fields.get("disk_full") is True,
             origin_ns=_time(fields["origin_ns"]),
             window_start_ns=_time(start_ns or 0),
             window_end_ns=_time(end_ns or 0) or None,
@@ -75,7 +91,7 @@ def _run(result: Path, fields: dict[str, Any]) -> Run:
     return Run(
         path=result,
         source=OWN_RESULT,
-        command=list(map(str, fields["command"])),
+        command=_command(list(map(str, fields["command"]))),
         start_unix_ns=_time(fields["start_unix_ns"]),
         duration_ns=optional("duration_ns", _time),
         pid=optional("pid", int),
@@ -86,6 +102,24 @@ def _run(result: Path, fields: dict[str, Any]) -> Run:
         calibration={name: float(value) for name, value in fields.get("calibration", {}).items()},
         span_cost_ns=optional("span_cost_ns", float),
     )
+
+
+def _command(words: list[str]) -> list[str]:
+    if words[1:-1] == DRIVER:
+        with suppress(ValueError, KeyError, TypeError):
+            return _profile_command(json.loads(words[-1]))
+    return words
+
+
+def _profile_command(job: dict[str, Any]) -> list[str]:
+    words = ["itttrace", "profile", str(job["model"])]
+    for field, flag in JOB_FLAGS.items():
+        values = job.get(field) or []
+        if not isinstance(values, list):
+            values = [values]
+        for value in values:
+            words += [flag, str(value)]
+    return words
 
 
 def _time(value: Any) -> int:

@@ -38,6 +38,7 @@ class Run:
     calibration: dict[str, float] = field(default_factory=dict)  # the machine's measured ceilings
     span_cost_ns: float | None = None  # what recording one span cost on that machine
     span_count: int = 0
+    may_lack_events: bool = False  # for want of room: that none were recorded then proves nothing
 
     @property
     def is_own(self) -> bool:

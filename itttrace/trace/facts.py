@@ -130,4 +130,5 @@ class Facts:
     engines: dict[Engine, EngineOrigin] = field(default_factory=dict)
     imports_end_ns: dict[int, int] = field(default_factory=dict)  # by pid
     clock_origin_ns: int | None = None  # time.monotonic_ns() of the traced machine at time 0
-    supplied: Model | None = None  # from --model, for whichever model without a graph its names fit
+    # From --model, each for whichever model without a graph its names fit.
+    supplied: list[Model] = field(default_factory=list)

@@ -36,8 +36,11 @@ def headline(run: Run) -> Headline:
 
 
 def _brief_command(command: list[str]) -> str:
-    names = [path.replace("\\", "/").rpartition("/")[2] for path in command[:PATH_WORDS]]
-    return shorten(" ".join(names + command[PATH_WORDS:]), LONGEST_COMMAND)
+    paths = PATH_WORDS
+    if command[:PATH_WORDS] == ["itttrace", "profile"]:
+        paths += 1  # the model
+    names = [path.replace("\\", "/").rpartition("/")[2] for path in command[:paths]]
+    return shorten(" ".join(names + command[paths:]), LONGEST_COMMAND)
 
 
 def _ending(status: int) -> str:

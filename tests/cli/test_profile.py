@@ -1,4 +1,6 @@
 import io
+import json
+import shutil
 
 import openvino.opset13 as op
 import pytest
@@ -140,3 +142,16 @@ def test_a_language_model_decodes_against_a_cache_of_the_masks_length(tmp_path):
 def test_a_bad_job_gets_one_line_and_leaves_nothing(net, tmp_path, arguments, said):
     assert said in refusal("profile", net, "-o", tmp_path / "result", *arguments)
     assert not (tmp_path / "result").exists()
+
+
+def test_the_title_is_the_users_own_command_also_for_an_older_result(net, tmp_path):
+    title = profiled(tmp_path, net).summary().split("·")[0].strip()
+    assert title == f"itttrace profile {net.name} -q -n 3"
+
+    older = shutil.copytree(tmp_path / "result", tmp_path / "older")
+    manifest = json.loads((older / "run.json").read_text())
+    job = {"model": str(net), "device": "CPU", "runs": 3, "shapes": ["[1,3]"], "hint": None}
+    manifest["command"] = ["python", "-m", "itttrace.launch.driver", json.dumps(job)]
+    (older / "run.json").write_text(json.dumps(manifest))
+    expected = f"itttrace profile {net.name} -d CPU -n 3 --shape [1,3] ·"
+    assert expected in itttrace.load(older).summary()

@@ -21,12 +21,18 @@ NARROWEST = 16  # to which a column of names is squeezed
 PROSE_INDENT = " " * 4
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """rich would exit with 1, which to `compare` means a regression."""
+        raise BrokenPipeError
+
+
 class Terminal:
     """Takes all text as text: nothing in a name is markup."""
 
     def __init__(self, file: TextIO) -> None:
         self._has_width = file.isatty() or "COLUMNS" in os.environ
-        self._console = Console(
+        self._console = _Console(
             file=file,
             width=None if self._has_width else PIPE_WIDTH,
             markup=False,
