@@ -22,6 +22,7 @@ from itttrace.render.progress import progress
 from itttrace.tables import TABLES
 from itttrace.tables.table import Table
 from itttrace.trace import Trace
+from itttrace.trace.intervals import Window
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -50,16 +51,29 @@ class Result:
         """docs/tables.md lists the tables, their columns and their options."""
         return self._table(name, **options).frame.copy()
 
-    def summary(self, format: str = "text", *, terminal: TextIO | None = None) -> str:
-        """As "text" or "markdown". Text is fitted to, and coloured for, `terminal` if it is one."""
+    def summary(
+        self,
+        format: str = "text",
+        *,
+        model: str | None = None,
+        start_ns: int | None = None,
+        end_ns: int | None = None,
+        terminal: TextIO | None = None,
+    ) -> str:
+        """As "text" or "markdown", of the whole run or of only that model and window.
+
+        Text is fitted to, and coloured for, `terminal` if it is one.
+        """
         from itttrace.render.text import markdown
         from itttrace.render.text.summary import show
         from itttrace.render.text.terminal import Terminal
+        from itttrace.views.partial_summary import Scope, partial_summary
         from itttrace.views.summary import summary
 
         if format not in ("text", "markdown"):
             raise Error(f"a summary has no format {format!r}: choose text or markdown")
-        view = summary(self._analysis)
+        scope = Scope(model, Window.between(start_ns, end_ns))
+        view = summary(self._analysis) if scope.is_whole else partial_summary(self._analysis, scope)
         if format == "markdown":
             return markdown.document(view.document)
         screen = Terminal(terminal or io.StringIO())

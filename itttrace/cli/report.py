@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--table", choices=TABLES.names, metavar="NAME", help=f"one of {tables}")
     arguments.add_output(parser, FORMATS)
 
-    shaping = parser.add_argument_group("shaping a table")
+    shaping = parser.add_argument_group("shaping a table or the summary")
     add = shaping.add_argument
     add("--by", metavar="KEY", help="split or group the rows: shape, phase, type, module, ...")
     add("--name", metavar="GLOB", help="only rows with such a name")
@@ -61,12 +61,12 @@ def main(args: argparse.Namespace) -> int:
     elif form == "html":
         _write_report(result, args)
     else:
-        _write_summary(result, form, args)
+        _write_summary(result, options, form, args)
     return 0
 
 
 def _implied_table(form: str, options: dict[str, Any]) -> str | None:
-    if options:
+    if "by" in options or "name" in options:
         return "layers"
     return "stages" if form in arguments.DATA_FORMATS else None
 
@@ -94,8 +94,10 @@ def _write_report(result: Result, args: argparse.Namespace) -> None:
         file.write(page.getvalue())
 
 
-def _write_summary(result: Result, form: str, args: argparse.Namespace) -> None:
+def _write_summary(
+    result: Result, options: dict[str, Any], form: str, args: argparse.Namespace
+) -> None:
     with arguments.output(args) as file:
         with result._progress("Analysing"):
-            text = result.summary(form, terminal=file)
+            text = result.summary(form, terminal=file, **options)
         file.write(text)

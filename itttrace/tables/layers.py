@@ -10,6 +10,7 @@ import pandas as pd
 from itttrace import units
 from itttrace.analysis import Analysis
 from itttrace.analysis.layers import cost, groups
+from itttrace.analysis.layers.compiled_ops import CompiledOps
 from itttrace.analysis.layers.timings import FROM_COUNTERS, split_timings
 from itttrace.analysis.layers.workloads import KnownWorkloads, Workload
 from itttrace.errors import Error
@@ -58,9 +59,9 @@ def layers(
     breakdown = _Breakdown.parse(by)
     window = Window.between(start_ns, end_ns)
 
-    rows = of_models(analysis, _timed(analysis, breakdown.split, window), model)
+    rows = of_models(analysis, timed(analysis, breakdown.split, window), model)
     if name is not None:
-        rows = _named(rows, name)
+        rows = _named(analysis, rows, name)
     known = analysis.workloads.of(rows["model"].unique())
     rows = cost.with_cost(rows.reset_index(drop=True), known.workloads, analysis.layers, window)
     notes = list(_notes(rows, known))
@@ -70,21 +71,39 @@ def layers(
     return Table(rows, brief=_brief(rows, breakdown), notes=notes)
 
 
-def _timed(analysis: Analysis, split: str | None, window: Window) -> pd.DataFrame:
+def timed(analysis: Analysis, split: str | None, window: Window) -> pd.DataFrame:
     if split is None and window.is_whole:
         return analysis.layers
     return split_timings(analysis.models, analysis.calls, analysis.layer_events, split, window)
 
 
-def _named(rows: pd.DataFrame, name: str) -> pd.DataFrame:
-    """Those with that name, and those inside a module of that name."""
+def _named(analysis: Analysis, rows: pd.DataFrame, name: str) -> pd.DataFrame:
+    """Those with that name, inside a module of that name, or that hold such an operation."""
     is_layer = matcher(name)
     is_module = matcher(f"*.{name}.*")
+    holders = {label: set(_holders(analysis, label, name)) for label in rows["model"].unique()}
 
-    def is_wanted(layer: str) -> bool:
-        return is_layer(layer) or is_module(f".{groups.module_path(layer)}.")
+    def is_wanted(model: str, layer: str) -> bool:
+        if is_layer(layer) or layer in holders[model]:
+            return True
+        return is_module(f".{groups.module_path(layer)}.")
 
-    return rows[rows["layer"].map(is_wanted).astype(bool)]
+    return rows.loc[list(map(is_wanted, rows["model"], rows["layer"]))]
+
+
+def _holders(analysis: Analysis, label: str, name: str) -> Iterator[str]:
+    """The layers with an operation of that name or, where the graph is known, of that type."""
+    matches = matcher(name)
+    for layer in analysis.models[label].runtime.values():
+        if any(map(matches, layer.fused)):
+            yield layer.name
+    # OpenVINO's lists lack some operations, which the graph finds again.
+    for workload in analysis.workloads.of([label]).workloads:
+        compiled = CompiledOps(workload, analysis.layers)
+        for op in workload.graph.operations:
+            holder = compiled[op].layer
+            if holder and (matches(op.name) or op.type.lower() == name.lower()):
+                yield holder
 
 
 def _brief(rows: pd.DataFrame, breakdown: _Breakdown) -> list[str]:

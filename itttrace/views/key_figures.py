@@ -10,7 +10,7 @@ from itttrace.analysis import Analysis
 from itttrace.analysis.calls.measures import Latency, latency, steady
 from itttrace.errors import Unavailable
 from itttrace.tables.tokens import tokens
-from itttrace.trace.intervals import Intervals
+from itttrace.trace.intervals import WHOLE_RUN, Intervals, Window
 
 
 @dataclass(frozen=True)
@@ -55,12 +55,13 @@ def busy_share(analysis: Analysis, model: str) -> float:
     return busy.length() / int(busy.end[-1] - busy.start[0])
 
 
-def token_speeds(analysis: Analysis) -> list[TokenSpeed]:
+def token_speeds(analysis: Analysis, window: Window = WHOLE_RUN) -> list[TokenSpeed]:
     """Of each model that generated any, the busiest first."""
     try:
         generated = tokens(analysis).frame
     except Unavailable:
         return []
+    generated = generated[window.holds(generated["start_ns"])]
     by_model = dict(list(generated.groupby("model")))
     return [
         _token_speed(model, by_model[model])

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+import pandas as pd
+
 from itttrace import units, vocabulary
 from itttrace.analysis import Analysis
 from itttrace.analysis.calls.benchmarks import benchmarked
@@ -22,6 +24,7 @@ from itttrace.tables.hotspots import hotspots
 from itttrace.tables.reported_tasks import device_tasks, host_tasks
 from itttrace.tables.stages import RATE_NOTE, stages
 from itttrace.tables.table import Table
+from itttrace.trace.intervals import WHOLE_RUN, Window
 from itttrace.views import key_figures, resources
 from itttrace.views.document import Document, NextStep, Section, Summary
 from itttrace.views.headline import headline
@@ -60,19 +63,22 @@ def _loop(analysis: Analysis) -> Section:
 def _stages(analysis: Analysis) -> Section | None:
     table = stages(analysis)
     if not table:
-        if not analysis.trace.run.is_own or analysis.trace.paused:
+        run = analysis.trace.run
+        if not run.is_own or run.may_lack_events or analysis.trace.paused:
             return None
         silence = "No OpenVINO activity: the trace shows no model being read, compiled or run."
         return Section("Stages", lines=[silence])
     if benchmarked(analysis.trace.facts.models):
         return Section("Stages", _largest_stages(table), table.notes)
 
-    lines = []
+    generation = list(map(generation_line, key_figures.token_speeds(analysis)))
+    lines = generation or _warm_up(analysis)
+    return stages_section(table, [*_on_rate(analysis), *lines, _wall_time(analysis)])
+
+
+def stages_section(table: Table, lines: list[str]) -> Section:
     if len(table) > MOST_STAGES:
-        lines.append(f"… and {len(table) - MOST_STAGES} smaller rows, in --table stages.")
-    lines += _on_rate(analysis)
-    lines += _generation(analysis) or _warm_up(analysis)
-    lines.append(_wall_time(analysis))
+        lines = [f"… and {len(table) - MOST_STAGES} smaller rows, in --table stages.", *lines]
     return Section("Stages", _largest_stages(table), lines)
 
 
@@ -93,17 +99,14 @@ def _largest_stages(table: Table) -> Table:
     return replace(table, frame=frame)
 
 
-def _generation(analysis: Analysis) -> list[str]:
-    lines = []
-    for speed in key_figures.token_speeds(analysis):
-        line = f"{speed.model}: {units.plural(speed.tokens, 'token')}"
-        if speed.first_ns:
-            line += f", the first after {units.duration(speed.first_ns)}"
-        if speed.later_ns:
-            line += f", then {units.duration(speed.later_ns)} each"
-            line += f" ({speed.per_second:.1f} a second)"
-        lines.append(f"{line}.")
-    return lines
+def generation_line(speed: key_figures.TokenSpeed) -> str:
+    line = f"{speed.model}: {units.plural(speed.tokens, 'token')}"
+    if speed.first_ns:
+        line += f", the first after {units.duration(speed.first_ns)}"
+    if speed.later_ns:
+        line += f", then {units.duration(speed.later_ns)} each"
+        line += f" ({speed.per_second:.1f} a second)"
+    return f"{line}."
 
 
 def _warm_up(analysis: Analysis) -> list[str]:
@@ -127,7 +130,10 @@ def _wall_time(analysis: Analysis) -> str:
 
 
 def _layers(analysis: Analysis) -> Section | None:
-    layers = analysis.layers
+    return layers_section(analysis.layers)
+
+
+def layers_section(layers: pd.DataFrame) -> Section | None:
     if layers.empty:
         return None
     top = layers.head(TOP)
@@ -154,14 +160,14 @@ def _device_tasks(analysis: Analysis) -> Section | None:
     return Section("Top tasks on the device", tasks.head(TOP), tasks.notes)
 
 
-def _tasks(analysis: Analysis) -> Section | None:
+def tasks_section(analysis: Analysis, window: Window = WHOLE_RUN) -> Section | None:
     """Of a program that is not about OpenVINO."""
     if analysis.models:
         return None
-    if analysis.trace.profile.offload:
+    if analysis.trace.profile.offload and window.is_whole:
         table = host_tasks(analysis.trace)
         return Section("Top tasks on the host", table.head(TOP), table.notes)
-    table = hotspots(analysis)
+    table = hotspots(analysis, start_ns=window.start_ns, end_ns=window.end_ns)
     tasks = table.frame[table.frame["domain"] != vocabulary.PROBE_DOMAIN]
     return Section("Top tasks", Table(tasks.head(TOP)), table.notes)
 
@@ -199,7 +205,7 @@ PARTS: tuple[Callable[[Analysis], Section | None], ...] = (
     _stages,
     _layers,
     _device_tasks,
-    _tasks,
+    tasks_section,
     _functions,
     _findings,
     _resources,
