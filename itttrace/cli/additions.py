@@ -44,8 +44,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def keywords(args: argparse.Namespace) -> dict[str, Any]:
     """For `itttrace.load`."""
-    settings = {setting: _for_each_file(args, setting) for setting in SETTINGS}
-    return {"model": args.model, "power_log": args.power_log, **settings}
+    settings = {setting: tuple(_for_each_file(args, setting)) for setting in SETTINGS}
+    return {"model": tuple(args.model), "power_log": tuple(args.power_log), **settings}
 
 
 def _for_each_file(args: argparse.Namespace, setting: str) -> list[object]:
