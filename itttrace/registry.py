@@ -51,7 +51,7 @@ class Registry(Generic[T]):
         for option, value in options.items():
             if option not in accepted:
                 raise UnknownOption(f"the {self._noun} {name}", option, accepted)
-            _check_type(option, value)
+            check_type(option, value)
         return function(subject, **options)
 
     def _function(self, name: str) -> Callable[..., T]:
@@ -62,7 +62,7 @@ class Registry(Generic[T]):
         return function
 
 
-def _check_type(option: str, value: object) -> None:
+def check_type(option: str, value: object) -> None:
     if value is None or option not in OPTION_TYPES:
         return
     expected, description = OPTION_TYPES[option]

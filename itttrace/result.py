@@ -17,6 +17,7 @@ import pandas as pd
 from itttrace import sources
 from itttrace.analysis import Analysis
 from itttrace.errors import Error
+from itttrace.registry import check_type
 from itttrace.render.files import replacing, spare
 from itttrace.render.progress import progress
 from itttrace.tables import TABLES
@@ -72,6 +73,9 @@ class Result:
 
         if format not in ("text", "markdown"):
             raise Error(f"a summary has no format {format!r}: choose text or markdown")
+        check_type("model", model)
+        check_type("start_ns", start_ns)
+        check_type("end_ns", end_ns)
         scope = Scope(model, Window.between(start_ns, end_ns))
         view = summary(self._analysis) if scope.is_whole else partial_summary(self._analysis, scope)
         if format == "markdown":

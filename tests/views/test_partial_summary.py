@@ -50,6 +50,11 @@ def test_a_window_after_the_end_says_so(run):
     assert "Nothing was recorded in this part" in text
 
 
+def test_a_window_is_given_in_numbers(run):
+    with pytest.raises(itttrace.Error, match="start_ns is a number"):
+        run.summary(start_ns="5s")
+
+
 def test_tasks_count_with_their_part_in_the_window():
     built = Built()
     built.span(Label("mine", "decode"), 0, 100 * MS)
