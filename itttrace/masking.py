@@ -11,6 +11,7 @@ from enum import Enum, auto
 from itertools import pairwise
 
 MASK = "***"
+LONGEST_KEY = 512  # without a limit, a long list of "key:…" would take quadratic time
 
 # How the name of a secret ends, also where it is one word, as in PGPASSWORD.
 SECRET_ENDINGS = (
@@ -56,7 +57,8 @@ VALUE = re.compile(
 )
 # A password may hold a raw @ or /, but digits before a / are a port.
 URL_PASSWORD = re.compile(
-    r"""(?P<before> ://[^\s/:\[]*: ) (?: [^\s/"]* | (?!\d+[/?,]) [^\s@"]* ) (?=@)""", re.VERBOSE
+    r"""(?P<before> ://[^\s/:\[]*: ) (?: [^\s/"]* | (?!\d+[/?,]) [^\s@"]{0,200} ) (?=@)""",
+    re.VERBOSE,
 )
 URL_USER = re.compile(r"(?<=://)[^\s/:@]+(?=(:\S{0,99})?@)")
 LOGIN = re.compile(r"(?P<before>(?<![^\s=\"'])[\w.-]+:)(?!\d+@)[^\s/\\\"']+(?=@(?!sha256)\w)")
@@ -67,9 +69,10 @@ BEARER = re.compile(r"(?P<before>\bBearer +)[\w.~+/=-]{8,}")
 KNOWN_TOKEN = re.compile(
     r"""(?<![A-Za-z0-9]) (?:
         (?: hf | gh[pousr] ) _[A-Za-z0-9]{16,}
-      | (?: sk- | glpat- | github_pat_ | xox[abprs]- | AIza ) (?=[\w-]*[A-Za-z0-9]{12}) [\w-]{16,}
+      | (?: sk- | glpat- | github_pat_ | xox[abprs]- | AIza )
+        (?=[\w-]{0,60}[A-Za-z0-9]{12}) [\w-]{16,}
       | A[KS]IA [A-Z0-9]{16}
-      | eyJ[\w-]{5,} \. [\w-]{2,} \. [\w-]*
+      | eyJ[\w-]{5,2000} \. [\w-]{2,} \. [\w-]*
     ) | -----BEGIN[ A-Z]*PRIVATE[ ]KEY----- .*""",
     re.VERBOSE | re.DOTALL,
 )
@@ -137,7 +140,8 @@ def _masked_values(text: str, is_name: bool) -> str:
         secrecy = _secrecy_in_text(name, is_name)
         if secrecy is _Secrecy.NONE or name.start() < done:
             continue
-        value = VALUE.match(text, name.end())
+        end = name.end() + LONGEST_KEY if secrecy is _Secrecy.POSSIBLE else len(text)
+        value = VALUE.match(text, name.end(), end)
         if not value:
             continue
         part = "quoted" if value["quote"] else "bare"
