@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from importlib.machinery import PathFinder
 RELAYED = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGALRM")
 TAIL_BYTES = 1 << 16  # of stderr
 WITNESS_WAIT_S = 0.03  # for the witness to die of a signal
+SIGNAL_LOOK_MS = 500
 SIGNALLED = 128  # a shell's status for a process that a signal ended is this plus its number
 
 
@@ -40,6 +42,7 @@ class Child:
         assert self._process
         if self._process.stderr:
             self._pass_on_stderr(self._process.stderr.fileno())
+        self._await_end()
         status = self._process.wait()
         if self._witness:
             self._witness.communicate()
@@ -48,6 +51,20 @@ class Child:
     def release_signals(self) -> None:
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
+
+    def _await_end(self) -> None:
+        """Wake now and then: only this thread can relay a signal that another has taken."""
+        if self._process is None or self._process.returncode is not None:
+            return
+        try:
+            ended = os.pidfd_open(self.pid)
+        except (AttributeError, OSError):  # not Linux 5.3 or later
+            return
+        watch = select.poll()
+        watch.register(ended)
+        while not watch.poll(SIGNAL_LOOK_MS):
+            pass
+        os.close(ended)
 
     def _pass_on_stderr(self, descriptor: int) -> None:
         while piece := os.read(descriptor, TAIL_BYTES):

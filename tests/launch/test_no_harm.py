@@ -19,8 +19,7 @@ from support import HUNG_SECONDS, ITTTRACE, PROGRAMS, ROOT, cli, fixture, slow, 
 FLOOD_TASKS = 500_000
 FLOOD = [PROGRAMS / "itt_clients.py", "flood", str(FLOOD_TASKS)]
 SECOND_NS = 10**9
-# Unsampled: of signals in quick succession, the sampler's thread may take one and leave it waiting.
-SIGNAL_NAMES = ["--sample-interval", "0", "signal_names.py"]
+SIGNAL_NAMES = ["signal_names.py"]
 
 
 def untraced(*args, python=sys.executable, **options):
