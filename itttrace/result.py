@@ -124,23 +124,25 @@ class Result:
 
             write_parquet(run_data(self._analysis), path, table)
         else:
-            text.write_file(self._exported_text(format), path)
+            text.write_file(self._exported_text(format, table), path)
 
     def _export_to_stream(self, stream: BinaryIO, format: str, table: str | None) -> None:
         """One of the formats that are text, for the command line's standard output."""
         from itttrace.render.exports import formats, text
 
         formats.check_request(format, table)
-        text.write_stream(self._exported_text(format), stream)
+        text.write_stream(self._exported_text(format, table), stream)
 
-    def _exported_text(self, format: str) -> Iterator[str]:
+    def _exported_text(self, format: str, table: str | None) -> Iterator[str]:
         from itttrace.render.exports.chrome import chrome_text
         from itttrace.render.exports.folded import folded_text
         from itttrace.views.exports.chrome import timed_events
-        from itttrace.views.exports.folded import stack_times
+        from itttrace.views.exports.folded import sampled_stacks, stack_times
 
         if format == "chrome":
             return chrome_text(timed_events(self._analysis))
+        if table is not None:
+            return folded_text(sampled_stacks(self._analysis))
         return folded_text(stack_times(self._analysis))
 
     def _table(self, name: str, /, **options: Any) -> Table:

@@ -11,6 +11,7 @@ from itttrace.analysis.calls.attribution import Attribution, attribute
 from itttrace.analysis.calls.loop import Loop, find_loop
 from itttrace.analysis.calls.shapes import known_shapes
 from itttrace.analysis.calls.stages import stage_spans
+from itttrace.analysis.calls.threads import main_thread
 from itttrace.analysis.layers.events import LayerEvents
 from itttrace.analysis.layers.networks import networks
 from itttrace.analysis.layers.placement import placement
@@ -21,6 +22,7 @@ from itttrace.analysis.notices import notices
 from itttrace.analysis.resources.domains import PowerDomain, power_domains
 from itttrace.analysis.resources.memory import Memory, memory
 from itttrace.analysis.samples.python import BlamedStacks
+from itttrace.analysis.samples.python_profile import PythonProfile, python_profile
 from itttrace.analysis.stalls.gil import Gil
 from itttrace.analysis.stalls.search import Stalls, find_stalls
 from itttrace.trace import Trace
@@ -122,6 +124,11 @@ class Analysis:
     def stacks(self) -> BlamedStacks:
         """Python's, for `samples.python.divide`."""
         return BlamedStacks(self.trace.python_stacks)
+
+    @cached_property
+    def python_profile(self) -> PythonProfile:
+        """Only of a trace that has Python's stacks."""
+        return python_profile(self.trace.python_stacks, main_thread(self.trace, self.attribution))
 
     @cached_property
     def gil(self) -> Gil:

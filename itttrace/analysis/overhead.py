@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from itttrace import units, vocabulary
 from itttrace.analysis.calls.attribution import Attribution
-from itttrace.trace import Run
+from itttrace.trace import Trace
 
 
 @dataclass(frozen=True)
@@ -17,20 +17,34 @@ class Overhead:
     span_cost_ns: float
     own_work_ns: int
     run_ns: int
+    sampler_cpu_ns: int | None  # of Python's stacks: measured, and spent beside the program
 
     def sentence(self) -> str:
-        recording_ns = self.spans * self.span_cost_ns
-        return (
-            f"Estimated overhead: {units.duration(recording_ns)} "
-            f"for {units.plural(self.spans, 'span')} at {self.span_cost_ns:.0f} ns each "
-            f"({units.percent(recording_ns / self.run_ns)} of the run), "
-            f"and {units.duration(self.own_work_ns)} of own work between stages."
-        )
+        parts = []
+        if self.spans:
+            recording_ns = self.spans * self.span_cost_ns
+            parts += [
+                f"{units.duration(recording_ns)} for {units.plural(self.spans, 'span')} "
+                f"at {self.span_cost_ns:.0f} ns each "
+                f"({units.percent(recording_ns / self.run_ns)} of the run)",
+                f"{units.duration(self.own_work_ns)} of own work between stages",
+            ]
+        if self.sampler_cpu_ns:
+            parts.append(
+                f"{units.duration(self.sampler_cpu_ns)} of CPU time for Python's stacks "
+                f"({units.percent(self.sampler_cpu_ns / self.run_ns)} of a core)"
+            )
+        if len(parts) > 1:
+            parts[-1] = f"and {parts[-1]}"
+        return f"Estimated overhead: {', '.join(parts)}."
 
 
-def overhead(run: Run, attribution: Attribution) -> Overhead | None:
-    if not run.span_cost_ns or not run.duration_ns or not run.span_count:
+def overhead(trace: Trace, attribution: Attribution) -> Overhead | None:
+    run = trace.run
+    spans = run.span_count if run.span_cost_ns else 0
+    sampler_cpu_ns = trace.python_stacks.sampler_cpu_ns
+    if not run.duration_ns or not (spans or sampler_cpu_ns):
         return None
     own = attribution.activities[attribution.activities["action"] == vocabulary.OWN]
     own_work_ns = int((own["end_ns"] - own["start_ns"]).sum())
-    return Overhead(run.span_count, run.span_cost_ns, own_work_ns, run.duration_ns)
+    return Overhead(spans, run.span_cost_ns or 0, own_work_ns, run.duration_ns, sampler_cpu_ns)

@@ -10,7 +10,7 @@ from pathlib import Path
 from itttrace.cli import arguments
 from itttrace.cli.streams import warn
 from itttrace.errors import Error
-from itttrace.render.exports.formats import FORMAT_OF_EXTENSION, FORMATS
+from itttrace.render.exports.formats import FORMAT_OF_EXTENSION, FORMATS, TABLES_OF_FORMAT
 from itttrace.render.exports.schema import COLUMNS
 
 FLAGS = {"table": "--table"}
@@ -32,9 +32,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--table",
-        choices=COLUMNS,
+        choices=[name for names in TABLES_OF_FORMAT.values() for name in names],
         metavar="NAME",
-        help=f"for parquet, only one of {', '.join(COLUMNS)}",
+        help=f"for parquet, only one of {', '.join(COLUMNS)}; for folded, the sampled `stacks`",
     )
 
 

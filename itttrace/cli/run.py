@@ -52,7 +52,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--stack-rate",
         type=_rate,
         metavar="HZ",
-        help="of Python's stacks; 0 is off (default: 15 to 250, as the run allows)",
+        help="of Python's stacks; 0 is off (default: 10 to 250, as the run allows)",
     )
     add("--idle-baseline", type=_duration, metavar="SECONDS", help="first measure the idle power")
     add("--collector", choices=("builtin", "vtune"), help="default: builtin")

@@ -16,6 +16,8 @@ from itttrace.doctor import trial_program
 from itttrace.doctor.check import Check
 from itttrace.errors import Error, Unavailable
 from itttrace.launch import collector
+from itttrace.sources import python_stacks
+from itttrace.sources.python_stacks import losses
 
 DEVICE_FIXES = {
     "CPU": "reinstall openvino",
@@ -46,6 +48,7 @@ def checks(python: str) -> list[Check]:
             results += [_device(found, kind) for kind in DEVICE_FIXES]
         if found.error is None:
             results.append(_layer_events(result))
+        results.append(_python_stacks(result))
         return results
 
 
@@ -100,6 +103,19 @@ def _layer_events(result: Path) -> Check:
     else:
         detail = "none from a trial model; only the counters' means"
     return Check(subject, False, detail, "run `pip install 'openvino>=2026.1'`")
+
+
+def _python_stacks(result: Path) -> Check:
+    subject = "Python's stacks"
+    if not (result / layout.MANIFEST).exists():
+        return Check(subject, False, "not tested", "the test needs the built-in collector")
+    records = python_stacks.read(result / layout.STACKS, origin_ns=0)
+    if records.segments:
+        return Check(subject, True, "py-spy sampled the trial program")
+    if not records.failures:
+        return Check(subject, False, "not tested", "the trial program ended too soon")
+    failure, *_ = records.failures
+    return Check(subject, False, losses.cause_of(failure), losses.remedy_for(failure))
 
 
 def _timed_layers(result: Path) -> set[str]:

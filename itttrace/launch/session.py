@@ -16,14 +16,20 @@ from itttrace.launch import collector
 from itttrace.launch.child import Child
 from itttrace.launch.environment import with_probe
 from itttrace.launch.manifest import Manifest, machine
+from itttrace.monitor.stacks import StackSampler, ptrace_scope
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from itttrace.monitor.sampler import Sampler
-    from itttrace.monitor.stacks import StackSampler
 
 # What an outer run may have set, and this one must not inherit.
-INHERITED = ("ITTTRACE_START_NS", "ITTTRACE_END_NS", "ITTTRACE_EVENTS", "INTEL_LIBITTNOTIFY64")
+INHERITED = (
+    "ITTTRACE_START_NS",
+    "ITTTRACE_END_NS",
+    "ITTTRACE_EVENTS",
+    "ITTTRACE_PTRACER",
+    "INTEL_LIBITTNOTIFY64",
+)
 
 
 class Options:
@@ -188,6 +194,8 @@ def _environment(directory: _Directory, origin_ns: int, options: Options) -> dic
         env["ITTTRACE_END_NS"] = str(origin_ns + options.end_ns)
     if not options.under_vtune:
         env.update(collector.environment(directory.events, options.detail))
+    if options.samples_stacks and ptrace_scope() == "1":
+        env["ITTTRACE_PTRACER"] = str(os.getpid())
     return env
 
 
@@ -257,8 +265,6 @@ def _start_stack_sampler(
 ) -> StackSampler | None:
     if not options.samples_stacks:
         return None
-    from itttrace.monitor.stacks import StackSampler
-
     start_ns = origin_ns + options.start_ns
     end_ns = options.end_ns and origin_ns + options.end_ns
     sampler = StackSampler(path, options.stack_rate, start_ns, end_ns, options.max_size)

@@ -95,7 +95,20 @@ class Execution:
                 attributes["exec_module"] = self.execute
 
 
+def _allow_sampling() -> None:
+    launcher = os.environ.get("ITTTRACE_PTRACER")
+    if not launcher:
+        return
+    try:
+        from .ptracer import allow
+
+        allow(int(launcher))
+    except Exception:  # a Python without ctypes: the launcher says that it was refused
+        return
+
+
 def install() -> None:
+    _allow_sampling()
     sys.meta_path.insert(0, Finder())
     # All that the program can reach of the probe: `itttrace.on_layer` looks for it.
     door = type(sys)(__name__)

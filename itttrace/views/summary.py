@@ -22,6 +22,7 @@ from itttrace.tables.findings import findings
 from itttrace.tables.functions import functions
 from itttrace.tables.hotspots import hotspots
 from itttrace.tables.reported_tasks import device_tasks, host_tasks
+from itttrace.tables.sampled import is_pythons
 from itttrace.tables.stages import RATE_NOTE, stages
 from itttrace.tables.table import Table
 from itttrace.trace.intervals import WHOLE_RUN, Window
@@ -172,7 +173,10 @@ def tasks_section(analysis: Analysis, window: Window = WHOLE_RUN) -> Section | N
     return Section("Top tasks", Table(tasks.head(TOP)), table.notes)
 
 
-def _functions(analysis: Analysis) -> Section:
+def _functions(analysis: Analysis) -> Section | None:
+    """Beside a model, Python's are in the budget and the loop."""
+    if analysis.models and is_pythons(analysis.trace):
+        return None
     title = "Top functions"
     if condition := analysis.trace.profile.sampled_while:
         title += f" while {condition}"
@@ -191,7 +195,7 @@ def _resources(analysis: Analysis) -> Section:
         resources.memory_sentence(analysis),
         resources.energy_sentence(analysis),
     ]
-    if estimate := overhead(analysis.trace.run, analysis.attribution):
+    if estimate := overhead(analysis.trace, analysis.attribution):
         lines.append(estimate.sentence())
     return Section("Resources", lines=[line for line in lines if line])
 
@@ -227,7 +231,7 @@ def _most_telling_table(analysis: Analysis) -> str | None:
         return "layers"
     if trace.profile.offload:
         return "hotspots"
-    if trace.profile.samples is not None:
+    if trace.profile.samples is not None or (is_pythons(trace) and not trace.labels):
         return "functions"
     if trace.threads or trace.profile.has_task_totals:
         return "hotspots"

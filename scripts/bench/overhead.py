@@ -4,6 +4,10 @@ Whole runs differ by several percent from noise alone. So the variants run side 
 turns in short blocks, each stopped, launcher and sampler included, while another has its turn. One
 process can be lucky for life, so all that is repeated with fresh processes, and the 95% interval
 is over those rounds.
+
+py-spy is stopped too. It makes up at once for the samples that it has missed, so it gets to do that
+before its program's turn begins. Each worker first runs alone for a few seconds, like any program,
+and that is when itttrace chooses the rate of the stacks; the rates seen are printed.
 """
 
 import argparse
@@ -14,21 +18,40 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
+from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from statistics import mean, median, stdev
+from typing import NamedTuple
+
+import psutil
+
+from itttrace.monitor.stacks.pace import OPENING_HZ
 
 WORKLOADS = str(Path(__file__).resolve().with_name("workloads.py"))
 TRACER = ["-m", "itttrace", "run", "-q"]
+NO_STACKS = ["--stack-rate", "0"]
 VARIANTS = {
     "untraced": [WORKLOADS],
     "itttrace": [*TRACER, "-o", "result", WORKLOADS],
-    "unsampled": [*TRACER, "-o", "unsampled", "--sample-interval", "0", WORKLOADS],
+    "stackless": [*TRACER, "-o", "stackless", *NO_STACKS, WORKLOADS],
+    "unsampled": [*TRACER, "-o", "unsampled", *NO_STACKS, "--sample-interval", "0", WORKLOADS],
+    "opening": [*TRACER, "-o", "opening", "--stack-rate", str(OPENING_HZ), WORKLOADS],
     "control": [WORKLOADS],  # untraced too: shows the method's own noise
     "viztracer": ["-m", "viztracer", "--quiet", "-o", "trace.json", WORKLOADS],
     "counters": [WORKLOADS, "--counters"],
 }
 
-Round = dict[str, list[float]]  # the nanoseconds of a call in each block, by variant
+POLL_S = 0.001
+
+
+class Block(NamedTuple):
+    call_ns: float
+    stack_rate_hz: int  # of all its py-spies together
+
+
+Round = dict[str, list[Block]]  # by variant
 
 
 class Worker:
@@ -44,21 +67,47 @@ class Worker:
             text=True,
             start_new_session=True,
         )
+        self.spies: list[psutil.Process] = []
         self.answer()
 
-    def block(self) -> float:
+    def block(self) -> Block:
+        for spy in self.spies:
+            with suppress(psutil.NoSuchProcess):
+                spy.resume()
+                wait_until_asleep(spy)
         os.killpg(self.process.pid, signal.SIGCONT)
         print(file=self.process.stdin, flush=True)
         return self.answer()
 
-    def answer(self) -> float:
-        time_ns = float(self.process.stdout.readline())
+    def answer(self) -> Block:
+        call_ns = float(self.process.stdout.readline())
         os.killpg(self.process.pid, signal.SIGSTOP)
-        return time_ns
+        self.spies = []
+        rate_hz = 0
+        for child in psutil.Process(self.process.pid).children():  # py-spy has a group of its own
+            with suppress(psutil.NoSuchProcess):
+                if child.name() == "py-spy":
+                    child.suspend()
+                    self.spies.append(child)
+                    rate_hz += stack_rate_hz(child)
+        return Block(call_ns, rate_hz)
 
     def close(self) -> None:
         os.killpg(self.process.pid, signal.SIGKILL)
         self.process.communicate()
+
+
+def stack_rate_hz(spy: psutil.Process) -> int:
+    rates = [word for word in spy.cmdline() if word.startswith("--rate=")]
+    return sum(int(rate.removeprefix("--rate=")) for rate in rates)
+
+
+def wait_until_asleep(spy: psutil.Process) -> None:
+    while True:
+        time.sleep(POLL_S)
+        states = [psutil.Process(thread.id).status() for thread in spy.threads()]
+        if psutil.STATUS_RUNNING not in states:
+            return
 
 
 def one_round(workload: str, variants: list[str], blocks: int, order: random.Random) -> Round:
@@ -79,7 +128,7 @@ def one_round(workload: str, variants: list[str], blocks: int, order: random.Ran
 
 def log_slowdown(times: Round, variant: str) -> float:
     pairs = zip(times[variant], times["untraced"], strict=True)
-    return median(math.log(time_ns / untraced_ns) for time_ns, untraced_ns in pairs)
+    return median(math.log(block.call_ns / untraced.call_ns) for block, untraced in pairs)
 
 
 def margin(values: list[float]) -> float:
@@ -90,13 +139,20 @@ def margin(values: list[float]) -> float:
 
 
 def report(workload: str, variants: list[str], rounds: list[Round]) -> None:
-    untraced_ns = median(median(times["untraced"]) for times in rounds)
+    untraced_ns = median(median(block.call_ns for block in times["untraced"]) for times in rounds)
     print(f"{workload}: {untraced_ns / 1e3:,.0f} µs untraced")
     for name in variants:
         logs = [log_slowdown(times, name) for times in rounds]
         ratio = math.exp(mean(logs))
         doubt = math.exp(margin(logs))
-        print(f"  {name:10} {ratio:.3f}×  ({ratio / doubt:.3f} to {ratio * doubt:.3f})", flush=True)
+        line = f"  {name:10} {ratio:.3f}×  ({ratio / doubt:.3f} to {ratio * doubt:.3f})"
+        rates = Counter(block.stack_rate_hz for times in rounds for block in times[name])
+        if any(rates):
+            shares = [
+                f"{hz} Hz in {count / rates.total():.0%}" for hz, count in rates.most_common()
+            ]
+            line += f"  stacks: {', '.join(shares)} of the blocks"
+        print(line, flush=True)
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 """The inference loops that the benchmarks trace: `workloads.py NAME [--calls N] [--counters]`.
 
-Without --calls, it runs a short block for each line on stdin, and answers with the mean
-nanoseconds of a call.
+Without --calls, it warms up, and then runs a short block for each line on stdin and answers with
+the mean nanoseconds of a call.
 """
 
 import argparse
@@ -21,6 +21,7 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "examples"))
 from googlenet import googlenet
 
 SMOLLM2 = Path(__file__).resolve().parents[2] / ".cache" / "smollm2" / "openvino_model.xml"
+WARM_UP_S = 2
 BLOCK_CALLS = {"tiny": 300, "googlenet": 4, "minilm": 6, "smollm2": 6}
 
 
@@ -86,6 +87,9 @@ def main() -> None:
     if args.calls:
         print(block(args.calls), flush=True)
         return
+    warm_at = time.monotonic() + WARM_UP_S
+    while time.monotonic() < warm_at:
+        block(BLOCK_CALLS[args.name])
     print(block(BLOCK_CALLS[args.name]), flush=True)
     for _ in sys.stdin:
         print(block(BLOCK_CALLS[args.name]), flush=True)

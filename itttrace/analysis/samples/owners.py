@@ -43,17 +43,21 @@ def owning_tasks(trace: Trace, samples: pd.DataFrame, competing: Mask) -> pd.Dat
     return _owners(samples, tasks, periods, workers=set())
 
 
-def owning_stages(trace: Trace, samples: pd.DataFrame, stage_spans: pd.DataFrame) -> pd.DataFrame:
+def owning_stages(
+    trace: Trace, samples: pd.DataFrame, stage_spans: pd.DataFrame, workers: set[Thread]
+) -> pd.DataFrame:
     """model and stage."""
     stages = stage_spans[["model", "stage"]].drop_duplicates(ignore_index=True)
     _require(trace, stages, "stages")
     spans = stage_spans.merge(stages.reset_index(names="owner"))
     spans = spans.sort_values(["start_ns", "end_ns"], ascending=[True, False])
     periods = [_stage_periods(own) for _, own in spans.groupby(["pid", "tid"])]
-    return _owners(samples, stages, periods, _workers(trace, samples))
+    return _owners(samples, stages, periods, workers)
 
 
-def owning_layers(trace: Trace, samples: pd.DataFrame, events: LayerEvents) -> pd.DataFrame:
+def owning_layers(
+    trace: Trace, samples: pd.DataFrame, events: LayerEvents, workers: set[Thread]
+) -> pd.DataFrame:
     """model and layer."""
     layers = events.keys[["model", "layer"]]
     _require(trace, layers, "layers")
@@ -61,10 +65,12 @@ def owning_layers(trace: Trace, samples: pd.DataFrame, events: LayerEvents) -> p
         _Periods(runs.thread, runs.start, runs.start + runs.duration, runs.layer)
         for runs in events.runs()
     ]
-    return _owners(samples, layers, periods, _workers(trace, samples))
+    return _owners(samples, layers, periods, workers)
 
 
 def _require(trace: Trace, owners: pd.DataFrame, noun: str) -> None:
+    if owners.empty and trace.python_stacks.threads:
+        raise Unavailable(f"{trace.run.path} has samples but no {noun}")
     if owners.empty:
         raise Unavailable(
             f"{trace.run.path} has samples but no {noun}: "
@@ -81,7 +87,7 @@ def _stage_periods(spans: pd.DataFrame) -> _Periods:
     )
 
 
-def _workers(trace: Trace, samples: pd.DataFrame) -> set[Thread]:
+def workers(trace: Trace, samples: pd.DataFrame) -> set[Thread]:
     """OpenVINO's own threads: seen in its code or its tasks, and never calling it from Python."""
     in_its_code = samples[inside_runtime(trace.profile.frames)[samples["frame"]]]
     sampled = set(zip(in_its_code["pid"].tolist(), in_its_code["tid"].tolist(), strict=True))

@@ -17,7 +17,8 @@ from itttrace.monitor.stacks.store import Store
 
 MOST_PROCESSES = 32
 QUICK_LOOK_S = 0.05
-SLOW_LOOK_S = 0.25
+USUAL_LOOK_S = 0.25
+SATURATED_LOOK_S = 0.5
 SLOWEST_LOOK_S = 2.0
 LOOKING_SHARE = 0.02  # of a core: a large tree is looked at less often
 LAUNCH_NS = 10**9  # in which a shell or a wrapper is likely to start a Python
@@ -72,10 +73,8 @@ class Director:
 
     def until_next_look_s(self) -> float:
         now_ns = time.monotonic_ns()
-        is_opening = self._pace.is_opening and not self._pace.is_saturated
-        is_quick = now_ns < self._launch_ns + LAUNCH_NS or (is_opening and self._segments)
-        wait_s = QUICK_LOOK_S if is_quick else SLOW_LOOK_S
-        wait_s = max(wait_s, min(self._look_cost_s / LOOKING_SHARE, SLOWEST_LOOK_S))
+        affordable_s = min(self._look_cost_s / LOOKING_SHARE, SLOWEST_LOOK_S)
+        wait_s = max(self._wanted_wait_s(now_ns), affordable_s)
         if now_ns < self._start_ns:
             wait_s = min(wait_s, (self._start_ns - now_ns) / 1e9)
         self._due_ns = now_ns + round(wait_s * 1e9)
@@ -92,6 +91,16 @@ class Director:
             self._collect()
         for segment in self._segments:
             segment.spy.kill()
+
+    def _wanted_wait_s(self, now_ns: int) -> float:
+        is_handing_over = len({segment.pid for segment in self._segments}) < len(self._segments)
+        if is_handing_over or now_ns < self._launch_ns + LAUNCH_NS:
+            return QUICK_LOOK_S
+        if self._pace.is_saturated:
+            return SATURATED_LOOK_S
+        if self._pace.is_opening and self._segments:
+            return QUICK_LOOK_S
+        return USUAL_LOOK_S
 
     def _follow(self, running: dict[int, bytes]) -> None:
         """Stop a segment after an exec, or once its successor samples: so there is no gap."""

@@ -53,6 +53,15 @@ def thread_ids(pid: int) -> list[int]:
         return []
 
 
+def thread_cpu_ns(pid: int, tid: int) -> int | None:
+    try:
+        with open(f"/proc/{pid}/task/{tid}/schedstat", "rb", buffering=0) as file:
+            running_ns, *_ = file.read().split()
+            return int(running_ns) or None  # a kernel that does not count says 0
+    except (OSError, ValueError):
+        return None
+
+
 class Strangers:
     """Processes that were no Python when last asked. Each may yet load one, as a library."""
 

@@ -11,8 +11,7 @@ import os
 OPENING_HZ = 250
 OPENING_NS = 10 * 10**9
 USUAL_HZ = 100
-SATURATED_HZ = 15
-PROCESSES_AT_FULL_RATE = 4  # more share the samples of so many
+SATURATED_HZ = 10
 
 SATURATED_SHARE = 0.8  # of all the cores that the program may use
 PERIOD_NS = 500_000_000  # over which its use of them is judged
@@ -35,13 +34,13 @@ class Pace:
         return self._calm_periods < CALM_PERIODS
 
     def rate_hz(self, processes: int) -> int:
-        """For each of so many Python processes."""
+        """For each of so many Python processes, and less if they outnumber the cores."""
         if self._fixed_hz:
             return self._fixed_hz
         if self.is_saturated:
             return SATURATED_HZ
         full_hz = OPENING_HZ if self.is_opening else USUAL_HZ
-        shared_hz = full_hz * PROCESSES_AT_FULL_RATE // max(processes, PROCESSES_AT_FULL_RATE)
+        shared_hz = full_hz * self._cores // max(processes, self._cores)
         return max(shared_hz, SATURATED_HZ)
 
     def observe(self, now_ns: int, cpu_ns: dict[int, int], held_up: bool) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from typing import NamedTuple
 
 from itttrace.monitor.stacks import images
 from itttrace.monitor.stacks.chrometrace import SampledThread, Samples
@@ -11,7 +12,13 @@ from itttrace.monitor.stacks.spy import Spy
 # py-spy writes only at its end. These bound its memory, and what is lost with the launcher.
 LONGEST_NS = 30 * 10**9
 MOST_BYTES = 100 * 10**6
+CPU_PERIOD_NS = 10**9  # between readings of each thread's CPU time
 MAIN_THREAD = "MainThread"
+
+
+class ThreadCpu(NamedTuple):
+    time_ns: int
+    cpu_ns: int  # since the thread began
 
 
 class Segment:
@@ -22,6 +29,8 @@ class Segment:
         self.spy = spy
         self.is_stopping = False
         self._look_ns = spy.started_ns
+        self.thread_cpu: dict[int, ThreadCpu] = {}  # the latest reading of each
+        self._cpu_due_ns = spy.started_ns + CPU_PERIOD_NS // 2
         self._alive: set[int] = set()
         self._last_seen_ns: dict[int, int] = {}  # of the threads that have ended
 
@@ -34,6 +43,15 @@ class Segment:
             self._last_seen_ns[tid] = self._look_ns
         self._alive = alive
         self._look_ns = time.monotonic_ns()
+        if self._look_ns >= self._cpu_due_ns:
+            self._read_cpu_times()
+
+    def _read_cpu_times(self) -> None:
+        """They tell the threads that sleep from those that work."""
+        self._cpu_due_ns = self._look_ns + CPU_PERIOD_NS
+        for tid in self._alive:
+            if cpu_ns := images.thread_cpu_ns(self.pid, tid):
+                self.thread_cpu[tid] = ThreadCpu(self._look_ns, cpu_ns)
 
     def is_full(self, now_ns: int) -> bool:
         if not self.spy.has_begun():  # it is reading the interpreter's symbols

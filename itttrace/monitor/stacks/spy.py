@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import signal
+import struct
 import subprocess
 import sys
 import sysconfig
@@ -34,7 +35,12 @@ REFUSED = re.compile(r"Permission denied|Operation not permitted", re.IGNORECASE
 LOG_BYTES = 4096  # from each end of it
 
 PR_SET_PDEATHSIG = 1
-_prctl = ctypes.CDLL(None).prctl
+SCHED_SETATTR = {"x86_64": 314, "aarch64": 274}  # the system call, which older C libraries lack
+SCHED_ATTR = struct.Struct("IIQiIQQQ")  # size, policy, flags, nice, priority, runtime, and two more
+SLICE_NS = 100_000  # the least that Linux takes
+_libc = ctypes.CDLL(None)
+_prctl = _libc.prctl
+_syscall = _libc.syscall
 
 
 def executable() -> str | None:
@@ -156,3 +162,16 @@ def _detach(launcher: int) -> None:
     _prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
     if os.getppid() != launcher:
         os._exit(1)
+    _ask_for_short_slices()
+
+
+def _ask_for_short_slices() -> None:
+    """On a busy machine, py-spy would else get a core mostly when the program goes to sleep.
+
+    From Linux 6.12, a task with a shorter slice runs sooner when it wakes, though no more in all.
+    """
+    number = SCHED_SETATTR.get(os.uname().machine)
+    if number and os.sched_getscheduler(0) == os.SCHED_OTHER:
+        nice = os.nice(0)
+        settings = SCHED_ATTR.pack(SCHED_ATTR.size, os.SCHED_OTHER, 0, nice, 0, SLICE_NS, 0, 0)
+        _syscall(number, 0, settings, 0)

@@ -55,7 +55,7 @@ class Store:
             "files": [(file, self._package(os.path.dirname(file))) for file in files],
             "functions": [(name, numbers[file]) for name, file in samples.functions],
             "frames": list(samples.frames),
-            "threads": [_thread(thread) for thread in samples.threads if thread.frames],
+            "threads": [_thread(segment, thread) for thread in samples.threads if thread.frames],
         }
 
     def _package(self, folder: str) -> str:
@@ -73,11 +73,12 @@ class Store:
             self._room -= file.write(line.encode())
 
 
-def _thread(thread: SampledThread) -> dict[str, object]:
+def _thread(segment: Segment, thread: SampledThread) -> dict[str, object]:
     return {
         "tid": thread.tid,
         "python_id": thread.python_id,
         "name": thread.name,
+        "cpu": segment.thread_cpu.get(thread.tid or 0),
         "steps_us": [later - earlier for earlier, later in pairwise([0, *thread.times_us])],
         "frames": thread.frames,
     }

@@ -11,6 +11,7 @@ from itttrace.render.exports.schema import COLUMNS
 
 FORMAT_OF_EXTENSION = {".json": "chrome", ".folded": "folded", ".parquet": "parquet"}
 FORMATS = tuple(FORMAT_OF_EXTENSION.values())
+TABLES_OF_FORMAT = {"parquet": tuple(COLUMNS), "folded": ("stacks",)}
 
 
 def format_by_name(path: Path) -> str:
@@ -27,9 +28,10 @@ def format_by_name(path: Path) -> str:
 def check_request(format: str, table: str | None) -> None:
     if format not in FORMATS:
         raise Error(f"there is no export {format!r}: choose from {', '.join(FORMATS)}")
-    if table is not None and format != "parquet":
+    if table is not None and format not in TABLES_OF_FORMAT:
         raise UnknownOption(f"the {format} export", "table", [])
-    if table is not None and table not in COLUMNS:
-        raise Error(f"the parquet export has no table {table!r}: choose from {', '.join(COLUMNS)}")
+    if table is not None and table not in TABLES_OF_FORMAT[format]:
+        choices = ", ".join(TABLES_OF_FORMAT[format])
+        raise Error(f"the {format} export has no table {table!r}: choose from {choices}")
     if format == "parquet" and importlib.util.find_spec("pyarrow") is None:
         raise Error("the parquet export needs pyarrow: run `pip install pyarrow`")

@@ -52,6 +52,8 @@ COLUMNS = {
         **_of(str, "function module"),
         **_of(int, "cpu_ns"),
         **_of(float, "share"),
+        **_of(str, "file"),
+        **_of(int, "line self_ns total_ns"),
     },
     "counters": {
         **_of(str, "name unit"),

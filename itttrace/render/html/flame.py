@@ -19,10 +19,12 @@ class FrameData(NamedTuple):
 class FlameData(TypedDict):
     frames: list[FrameData]
     notes: list[str]
+    measure: str
 
 
 def flame_data(flame: Flame) -> FlameData:
-    return FlameData(frames=[_frame(frame) for frame in flame.frames], notes=flame.notes)
+    frames = [_frame(frame) for frame in flame.frames]
+    return FlameData(frames=frames, notes=flame.notes, measure=flame.measure)
 
 
 def _frame(frame: Frame) -> FrameData:

@@ -15,28 +15,36 @@ from itttrace.trace.python_stacks import NO_CALLER, PythonStacks, Stretches
 from itttrace.trace.spans import Thread
 
 UNNAMED = "Python thread"
+# A dormant thread took less than this share of a core, and was seen for at least this long.
+DORMANT_SHARE = 0.01
+DORMANT_NS = 300_000_000
+
+
+def read(path: Path, origin_ns: int) -> Records:
+    records = Records(origin_ns)
+    if path.is_file():
+        with path.open("rb") as lines:
+            for line in lines:
+                records.add(line)
+    return records
 
 
 def attach(trace: Trace, path: Path, origin_ns: int) -> None:
     """The trace's pauses and length must be known: nothing outside the recording is kept."""
-    if not path.is_file():
-        return
-    records = Records(origin_ns)
     try:
-        with path.open("rb") as lines:
-            for line in lines:
-                records.add(line)
+        records = read(path, origin_ns)
     except OSError as error:
         trace.notices.append(f"Python's stacks cannot be read from {path.name}: {error.strerror}.")
         return
 
     segments = sorted(records.segments, key=lambda segment: segment.start_ns)
-    if trace.run.exit_status is None:  # only the events say how long the run was, and too little
-        ends = [segment.end_ns for segment in segments]
-        trace.run.duration_ns = max([trace.run.duration_ns or 0, *ends])
+    if segments and trace.run.exit_status is None:  # the run lasted at least as long as these
+        trace.run.duration_ns = max(trace.end_ns(), *(segment.end_ns for segment in segments))
+    threads = _threads(trace, segments)
     trace.python_stacks = PythonStacks(
         frames=records.tree.named_frames(),
-        threads=_threads(trace, segments),
+        threads=threads,
+        dormant=_dormant(segments, threads),
         rate_hz=_mean_rate_hz(segments),
         sampler_cpu_ns=records.cpu_ns or None,
     )
@@ -71,6 +79,22 @@ def _identify(pid: int, thread: SampledThread, stand_ins: dict[tuple[int, int], 
     if thread.tid is not None:
         return pid, thread.tid
     return pid, stand_ins.setdefault((pid, thread.python_id), -len(stand_ins) - 1)
+
+
+def _dormant(segments: list[Segment], threads: dict[Thread, Stretches]) -> set[Thread]:
+    latest = {
+        (segment.pid, thread.tid): thread.cpu
+        for segment in segments
+        for thread in segment.threads
+        if thread.cpu
+    }
+    dormant = set()
+    for thread, stretches in threads.items():
+        if reading := latest.get(thread):
+            seen_ns = reading.time_ns - int(stretches.start[0])
+            if seen_ns >= DORMANT_NS and reading.cpu_ns < DORMANT_SHARE * seen_ns:
+                dormant.add(thread)
+    return dormant
 
 
 def _recorded(trace: Trace) -> Intervals:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from dataclasses import replace
 
 from itttrace import layout, units
 from itttrace.layout import StacksFailure
-from itttrace.sources.python_stacks.records import Records
+from itttrace.sources.python_stacks.records import Failure, Records
 
 DOUBTFUL_SHARE = 0.2  # of failed samples. A few always fail, when a frame changes as it is read.
 FEW_ERRORS = 20
@@ -33,38 +34,44 @@ def notices(records: Records) -> list[str]:
 
 
 def _failures(records: Records) -> list[str]:
-    processes: dict[tuple[str, str], list[str]] = defaultdict(list)
+    processes: dict[Failure, list[str]] = defaultdict(list)
     for failure in records.failures:
-        processes[failure.cause, failure.detail].append(str(failure.pid))
+        processes[replace(failure, pid=0)].append(str(failure.pid))
     found = []
-    for (cause, detail), pids in processes.items():
-        if cause == StacksFailure.SIZE:
-            found.append("Python's stacks stop early: they reached --max-size.")
+    for failure, pids in processes.items():
+        what = "were not sampled"
+        if failure.cause == StacksFailure.SIZE:
+            what = "stop early"
         elif records.segments:
-            where = f"process {units.listed(pids)}"
-            found.append(f"Python's stacks are missing for {where}: {explanation(cause, detail)}.")
-        else:
-            found.append(f"Python's stacks were not sampled: {explanation(cause, detail)}.")
+            what = f"are missing for process {units.listed(pids)}"
+        found.append(f"Python's stacks {what}: {cause_of(failure)}; {remedy_for(failure)}.")
     return found
 
 
-def explanation(cause: str, detail: str) -> str:
-    """The cause and its remedy."""
-    if cause == StacksFailure.MISSING:
-        return "py-spy is not installed. Run `pip install py-spy`, or add --stack-rate 0"
-    if cause == StacksFailure.CROWD:
-        return f"at most {detail} processes are sampled at once"
-    if cause == StacksFailure.REFUSED:
-        return f"py-spy may not read the program's memory. {_permission(scope=detail)}"
-    return f"py-spy failed ({detail}). Try `pip install -U py-spy`, or add --stack-rate 0"
+def cause_of(failure: Failure) -> str:
+    causes = {
+        StacksFailure.MISSING: "py-spy is not installed",
+        StacksFailure.REFUSED: "py-spy may not read the program's memory",
+        StacksFailure.CROWD: f"at most {failure.detail} processes are sampled at once",
+        StacksFailure.SIZE: "their file is full",
+    }
+    return causes.get(failure.cause, f"py-spy failed ({failure.detail})")
+
+
+def remedy_for(failure: Failure) -> str:
+    if failure.cause == StacksFailure.REFUSED:
+        return _permission(scope=failure.detail)
+    remedies = {
+        StacksFailure.MISSING: "run `pip install py-spy`, or add --stack-rate 0",
+        StacksFailure.CROWD: "use fewer to see them all",
+        StacksFailure.SIZE: "raise --max-size",
+    }
+    return remedies.get(failure.cause, "try `pip install --upgrade py-spy`, or add --stack-rate 0")
 
 
 def _permission(scope: str) -> str:
-    if scope == "3":
-        return "kernel.yama.ptrace_scope is 3, which forbids it until a reboot: add --stack-rate 0"
+    if scope == "3":  # which cannot be lowered on a running system
+        return "set kernel.yama.ptrace_scope=0 in /etc/sysctl.d and reboot, or add --stack-rate 0"
     if scope in ("1", "2"):
-        return (
-            f"kernel.yama.ptrace_scope is {scope}: "
-            "run `sudo sysctl kernel.yama.ptrace_scope=0`, or run as root"
-        )
-    return "Run as root, give a container `--cap-add SYS_PTRACE`, or add --stack-rate 0"
+        return "run `sudo sysctl kernel.yama.ptrace_scope=0`, or add --stack-rate 0"
+    return "run as root, in a container with `--cap-add SYS_PTRACE`, or add --stack-rate 0"

@@ -16,10 +16,17 @@ from itttrace.trace.spans import Ints
 
 
 @dataclass(frozen=True)
+class CpuReading:
+    time_ns: int
+    cpu_ns: int  # since the thread began
+
+
+@dataclass(frozen=True)
 class SampledThread:
     tid: int | None
     python_id: int
     name: str
+    cpu: CpuReading | None
     stretches: Stretches  # their frame is NO_CALLER while it runs no Python code
 
 
@@ -54,7 +61,7 @@ class Records:
     def add(self, line: bytes) -> None:
         try:
             self._add(json.loads(text.sound_json(line.decode())))
-        except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
+        except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
             is_whole = line.endswith(b"\n")  # a last line may simply be cut off
             if is_whole and line.strip():
                 self.damaged += 1
@@ -117,8 +124,12 @@ class Records:
             tid=None if tid is None else _count(tid),
             python_id=int(thread["python_id"]),
             name=str(thread["name"]),
+            cpu=self._cpu_reading(*thread["cpu"]) if thread.get("cpu") else None,
             stretches=Stretches(frame=frames[:-1], start=times[:-1], end=times[1:]),
         )
+
+    def _cpu_reading(self, time_ns: Any, cpu_ns: Any) -> CpuReading:
+        return CpuReading(self._since_origin(time_ns), _count(cpu_ns))
 
     def _since_origin(self, time_ns: Any) -> int:
         return _count(time_ns) - self._origin_ns

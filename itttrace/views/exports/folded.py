@@ -12,6 +12,7 @@ from itttrace import vocabulary
 from itttrace.analysis import Analysis
 from itttrace.errors import Unavailable
 from itttrace.tables.functions import functions
+from itttrace.tables.sampled import is_pythons
 from itttrace.tables.stacks import joined, stacks
 from itttrace.trace.nesting import ROOT
 from itttrace.trace.spans import Kind, Label
@@ -47,20 +48,26 @@ class Stack:
 
 def stack_times(analysis: Analysis) -> Stack:
     """The root, which has no name."""
-    for source in (_sampled_stacks, _nested_spans, _counted_layers, _sampled_functions):
+    sources = [sampled_stacks, _nested_spans, _counted_layers, _sampled_functions]
+    if is_pythons(analysis.trace):  # its stacks are given only when they are asked for
+        sources = [_nested_spans, _counted_layers]
+    for source in sources:
         with suppress(Unavailable):
             root = source(analysis)
             if root.has_time():
                 return root
+    if is_pythons(analysis.trace):
+        raise Unavailable("nothing to export but Python's stacks: ask for the table `stacks`")
     raise Unavailable(
         f"nothing to export: this {analysis.trace.run.source} "
         "has no call stacks, spans or layers with times"
     )
 
 
-def _sampled_stacks(analysis: Analysis) -> Stack:
+def sampled_stacks(analysis: Analysis) -> Stack:
     frame = stacks(analysis).frame
-    return _tree(frame["stack"], frame["cpu_ns"].tolist())
+    time = "self_ns" if is_pythons(analysis.trace) else "cpu_ns"
+    return _tree(frame["stack"], frame[time].tolist())
 
 
 def _nested_spans(analysis: Analysis) -> Stack:

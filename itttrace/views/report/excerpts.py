@@ -13,6 +13,7 @@ from itttrace.tables.functions import functions
 from itttrace.tables.hotspots import hotspots
 from itttrace.tables.memory import memory
 from itttrace.tables.outliers import outliers
+from itttrace.tables.sampled import is_pythons
 from itttrace.tables.stages import stages
 from itttrace.tables.table import Table
 from itttrace.views.key_figures import without_lone_percentiles
@@ -76,7 +77,7 @@ def task_rows(analysis: Analysis) -> Table | None:
 
 def function_rows(analysis: Analysis) -> Table | None:
     profile = analysis.trace.profile
-    if profile.samples is None and not profile.missing:
+    if profile.samples is None and not profile.missing and not is_pythons(analysis.trace):
         return None
     return _if_any(excerpt(functions(analysis), MOST_SEARCHABLE, "functions"))
 

@@ -32,6 +32,12 @@ def trust(analysis: Analysis) -> list[str]:
             "Function times are estimates from VTune's samples; "
             "those near the sampling interval are noise."
         )
-    if estimate := overhead(analysis.trace.run, analysis.attribution):
+    if analysis.trace.python_stacks.threads:
+        lines.append(
+            "The times of Python's functions are estimates from "
+            f"{analysis.trace.python_stacks.rate_hz:.0f} samples a second, on average; "
+            "those of a few samples are noise."
+        )
+    if estimate := overhead(analysis.trace, analysis.attribution):
         lines.append(estimate.sentence())
     return lines
