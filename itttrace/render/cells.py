@@ -17,7 +17,7 @@ RATE_HEADING = "per s busy"
 COUNTS = ("macs", "flops", "iops", "params")
 FRACTIONS = ("share", "sparsity", "coverage", "change")
 DIFFERENCES = ("change", "delta_ns")
-IDENTIFIERS = ("pid", "tid", "index", "inference")
+IDENTIFIERS = ("pid", "tid", "index", "inference", "line")
 
 
 def heading(column: str) -> str:

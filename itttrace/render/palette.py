@@ -61,6 +61,8 @@ _BUDGET_PARTS = {
     "itttrace": YELLOW,
     "not_recorded": WINE,
 }
+# Python's sampled functions, the largest first, and then all the others. No stage has these.
+_FUNCTIONS = ("#aa4499", "#999933", "#cc6677", "#8877cc", "#a6761d", "#44aa99", "#d8c8b0")
 
 
 def type_colour(layer_type: str) -> str:
@@ -77,5 +79,11 @@ def stage_colour(stage: str) -> str:
     return _STAGES.get(stage, GREY)
 
 
-def budget_colour(part: str) -> str:
+def function_colour(rank: int) -> str:
+    return _FUNCTIONS[min(rank, len(_FUNCTIONS) - 1)]
+
+
+def budget_colour(part: str, function_rank: int | None = None) -> str:
+    if function_rank is not None:
+        return function_colour(function_rank)
     return _BUDGET_PARTS.get(part, GREY)

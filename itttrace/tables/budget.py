@@ -1,11 +1,13 @@
 """Where the main thread's wall time went.
 
-Each moment goes to the first part that can claim it, so the parts add up.
+Each moment goes to the first part that can claim it, so the parts add up. The parts in which the
+program's own code runs can be divided further, by import and by function.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,10 +16,13 @@ from itttrace import vocabulary
 from itttrace.analysis import Analysis
 from itttrace.analysis.calls.threads import main_thread
 from itttrace.analysis.layers.timings import counted_layer_ns
+from itttrace.analysis.samples.wall_time import Pastime, pastimes
+from itttrace.errors import Error
 from itttrace.tables.selection import require_spans
 from itttrace.tables.table import Table
 from itttrace.trace import Trace
-from itttrace.trace.intervals import Intervals
+from itttrace.trace.facts import Lifetime
+from itttrace.trace.intervals import NEVER, Intervals
 from itttrace.trace.spans import Kind, Label, Thread
 
 
@@ -42,6 +47,32 @@ PARTS = [
     Part("not_recorded", "not recorded", is_rare=True),
 ]
 MEANINGS = {part.name: part.meaning for part in PARTS}
+DERIVED = "The time in layers is derived from the counters' means."
+SAMPLED = "Each part's total is measured. Samples of Python's stacks divide it among functions."
+COLUMNS = ["part", "name", "file", "line", "basis", "samples", "total_ns"]
+
+
+@dataclass
+class Division:
+    """A part, and what is known of how it divides."""
+
+    part: str
+    total_ns: int = 0
+    is_derived: bool = False
+    in_python: Intervals = field(default_factory=Intervals.covering)  # outside traced calls
+    pastimes: list[Pastime] = field(default_factory=list)  # in that time
+
+    @property
+    def remainder_name(self) -> str:
+        if self.part == "startup" and self.pastimes:
+            return "the rest of start-up"
+        return MEANINGS[self.part]
+
+
+class _Claim(NamedTuple):
+    part: str
+    intervals: Intervals
+    is_in_python: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,26 +98,78 @@ class _CallTimes:
     is_derived: bool  # from the counters' means, for some of the calls
 
 
-def budget(analysis: Analysis) -> Table:
-    require_spans(analysis.trace, "budget")
-    wall_ns = analysis.trace.end_ns()
+def budget(analysis: Analysis, by: str | None = None) -> Table:
+    if by not in (None, "function"):
+        raise Error(f"the budget cannot be divided by {by!r}: choose function")
+    if by:
+        parts = divisions(analysis)
+        frame = _by_function(parts)
+    else:
+        parts = _parts(analysis, _main_threads_work(analysis))
+        rows = [(part.part, part.total_ns) for part in parts]
+        frame = pd.DataFrame(rows, columns=["part", "total_ns"])
+    frame["share"] = frame["total_ns"] / (analysis.trace.end_ns() or np.nan)
+
+    notes = []
+    if any(part.is_derived for part in parts):
+        notes.append(DERIVED)
+    if by and frame["samples"].notna().any():
+        notes.append(SAMPLED)
+    return Table(frame, notes=notes)
+
+
+def divisions(analysis: Analysis) -> list[Division]:
     work = _main_threads_work(analysis)
-    times = _settled(_claims(analysis, work, wall_ns), wall_ns)
+    pid, _ = work.thread
+    lifetime = analysis.trace.facts.lifetimes.get(pid, Lifetime())
+    if pid != analysis.trace.run.pid:
+        lifetime = replace(lifetime, exit_ns=None)  # what launched it may go on for long
+    parts = _parts(analysis, work)
+    for part in parts:
+        part.pastimes = pastimes(analysis.stacks, lifetime, work.thread, part.in_python)
+    return parts
 
-    inside = _call_times(analysis, work.blocking_calls, times["inference"])
-    times["layers"] += inside.layers_ns
-    times["outside_layers"] += inside.outside_layers_ns
-    times["inference"] -= inside.layers_ns + inside.outside_layers_ns
 
-    shown = [part.name for part in PARTS if times[part.name] or not part.is_rare]
-    frame = pd.DataFrame({"part": shown, "total_ns": [times[name] for name in shown]})
-    frame["share"] = frame["total_ns"] / (wall_ns or np.nan)
-    if inside.is_derived:
-        return Table(frame, notes=["The time in layers is derived from the counters' means."])
-    return Table(frame)
+def _by_function(parts: list[Division]) -> pd.DataFrame:
+    rows = []
+    for part in parts:
+        rows += [_pastime_row(part.part, pastime) for pastime in part.pastimes]
+        left_ns = part.total_ns - sum(pastime.total_ns for pastime in part.pastimes)
+        if left_ns:
+            basis = "derived" if part.is_derived else "measured"
+            name = part.remainder_name
+            rows.append({"part": part.part, "name": name, "basis": basis, "total_ns": left_ns})
+    frame = pd.DataFrame(rows, columns=COLUMNS)
+    return frame.astype({"line": "Int64", "samples": "Int64", "total_ns": "int64"})
+
+
+def _pastime_row(part: str, pastime: Pastime) -> dict[str, object]:
+    return {
+        "part": part,
+        "name": pastime.name,
+        "file": pastime.blame.file if pastime.blame else None,
+        "line": pastime.blame.line if pastime.blame else None,
+        "basis": "measured" if pastime.samples is None else "sampled",
+        "samples": pastime.samples,
+        "total_ns": pastime.total_ns,
+    }
+
+
+def _parts(analysis: Analysis, work: _Work) -> list[Division]:
+    wall_ns = analysis.trace.end_ns()
+    parts = _settled(_claims(analysis, work, wall_ns), wall_ns)
+
+    inside = _call_times(analysis, work.blocking_calls, parts["inference"].total_ns)
+    parts["layers"].total_ns += inside.layers_ns
+    parts["outside_layers"].total_ns += inside.outside_layers_ns
+    parts["inference"].total_ns -= inside.layers_ns + inside.outside_layers_ns
+    parts["layers"].is_derived = inside.is_derived
+    parts["outside_layers"].is_derived = inside.is_derived
+    return [parts[part.name] for part in PARTS if parts[part.name].total_ns or not part.is_rare]
 
 
 def _main_threads_work(analysis: Analysis) -> _Work:
+    require_spans(analysis.trace, "budget")
     pid, tid = main_thread(analysis.trace, analysis.attribution)
     activities = analysis.attribution.activities
     calls = analysis.calls
@@ -101,33 +184,38 @@ def _main_threads_work(analysis: Analysis) -> _Work:
     )
 
 
-def _claims(analysis: Analysis, work: _Work, wall_ns: int) -> list[tuple[str, Intervals]]:
+def _claims(analysis: Analysis, work: _Work, wall_ns: int) -> list[_Claim]:
     """The strongest first."""
     started = work.started_calls
+    starting = Intervals.covering(started["submit_ns"], started["submit_end_ns"])
+    start_up = Intervals.covering([0], [_startup_end_ns(analysis, work)])
     return [
-        ("itttrace", work.during(*vocabulary.OWN_WORK)),
-        ("read", work.during(*vocabulary.READING)),
-        ("compile", work.during(*vocabulary.COMPILING)),
-        ("inference", Intervals.of_rows(work.blocking_calls)),
-        ("outside_layers", Intervals.covering(started["submit_ns"], started["submit_end_ns"])),
-        ("waiting", work.during("wait")),
-        ("not_recorded", Intervals.of_pairs(analysis.trace.paused)),
-        ("user_tasks", _user_tasks(analysis.trace, work.thread)),
-        ("startup", Intervals.covering([0], [_startup_end_ns(analysis, work)])),
+        _Claim("itttrace", work.during(*vocabulary.OWN_WORK)),
+        _Claim("read", work.during(*vocabulary.READING)),
+        _Claim("compile", work.during(*vocabulary.COMPILING)),
+        _Claim("inference", Intervals.of_rows(work.blocking_calls)),
+        _Claim("outside_layers", starting),
+        _Claim("waiting", work.during("wait")),
+        _Claim("not_recorded", Intervals.of_pairs(analysis.trace.paused)),
+        _Claim("user_tasks", _user_tasks(analysis.trace, work.thread), is_in_python=True),
+        _Claim("startup", start_up, is_in_python=True),
         # The probe sees the waits for what this thread started, but not for other threads' calls.
-        ("waiting", Intervals.of_rows(work.others_calls)),
-        ("other", Intervals.covering([0], [wall_ns])),
+        _Claim("waiting", Intervals.of_rows(work.others_calls), is_in_python=True),
+        _Claim("other", Intervals.covering([0], [wall_ns]), is_in_python=True),
     ]
 
 
-def _settled(claims: list[tuple[str, Intervals]], wall_ns: int) -> dict[str, int]:
-    times = dict.fromkeys(MEANINGS, 0)
-    claimed = Intervals.covering()
-    for part, intervals in claims:
+def _settled(claims: list[_Claim], wall_ns: int) -> dict[str, Division]:
+    parts = {name: Division(name) for name in MEANINGS}
+    claimed = Intervals.of_pairs([(-wall_ns, 0), (wall_ns, NEVER)])  # not of the run
+    for claim in claims:
+        part = parts[claim.part]
         before_ns = claimed.length(wall_ns)
-        claimed = claimed.union(intervals)
-        times[part] += claimed.length(wall_ns) - before_ns
-    return times
+        if claim.is_in_python:
+            part.in_python = claim.intervals.without(claimed)
+        claimed = claimed.union(claim.intervals)
+        part.total_ns += claimed.length(wall_ns) - before_ns
+    return parts
 
 
 def _user_tasks(trace: Trace, thread: Thread) -> Intervals:

@@ -122,6 +122,26 @@ class EngineOrigin:
     model: str = ""  # Model.key, where the probe saw for which model
 
 
+@dataclass(frozen=True)
+class TimedImport:
+    """A module that an import statement of the script itself loaded, with all that it imports."""
+
+    package: str
+    file: str
+    line: int
+    start_ns: int
+    end_ns: int
+
+
+@dataclass
+class Lifetime:
+    """How a Python process began and ended."""
+
+    python_ready_ns: int | None = None  # the interpreter had started
+    imports: list[TimedImport] = field(default_factory=list)  # before the first stage
+    exit_ns: int | None = None  # the program had ended, and the interpreter began to shut down
+
+
 @dataclass
 class Facts:
     models: dict[str, Model] = field(default_factory=dict)
@@ -129,6 +149,7 @@ class Facts:
     outcomes: list[Outcome] = field(default_factory=list)
     engines: dict[Engine, EngineOrigin] = field(default_factory=dict)
     imports_end_ns: dict[int, int] = field(default_factory=dict)  # by pid
+    lifetimes: dict[int, Lifetime] = field(default_factory=dict)  # by pid
     clock_origin_ns: int | None = None  # time.monotonic_ns() of the traced machine at time 0
     # From --model, each for whichever model without a graph its names fit.
     supplied: list[Model] = field(default_factory=list)

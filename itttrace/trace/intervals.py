@@ -96,11 +96,12 @@ class Intervals:
         return self._length_before(end) - self._length_before(start)
 
     def without(self, others: Intervals) -> Intervals:
-        edges = np.unique(np.concatenate([self.start, self.end, others.start, others.end]))
-        start = edges[:-1]
-        end = edges[1:]
-        is_kept = (self.overlap(start, end) > 0) & (others.overlap(start, end) == 0)
-        return Intervals.covering(start[is_kept], end[is_kept])
+        return self._gaps().union(others)._gaps()
+
+    def _gaps(self) -> Intervals:
+        start = np.append(-NEVER, self.end)
+        end = np.append(self.start, NEVER)
+        return Intervals(start[start < end], end[start < end])
 
     def _length_before(self, times: Ints) -> Ints:
         ended = np.searchsorted(self.end, times, "right")

@@ -17,7 +17,6 @@ from itttrace.analysis.layers.timings import FROM_COUNTERS
 from itttrace.analysis.overhead import overhead
 from itttrace.errors import Unavailable
 from itttrace.tables import placement
-from itttrace.tables.budget import MEANINGS, budget
 from itttrace.tables.findings import findings
 from itttrace.tables.functions import functions
 from itttrace.tables.hotspots import hotspots
@@ -26,7 +25,7 @@ from itttrace.tables.sampled import is_pythons
 from itttrace.tables.stages import RATE_NOTE, stages
 from itttrace.tables.table import Table
 from itttrace.trace.intervals import WHOLE_RUN, Window
-from itttrace.views import key_figures, resources
+from itttrace.views import budget, key_figures, resources
 from itttrace.views.document import Document, NextStep, Section, Summary
 from itttrace.views.headline import headline
 from itttrace.views.lead import lead
@@ -36,7 +35,6 @@ TOP = 5
 MOST_STAGES = 10
 MOST_FINDINGS = 2
 NEARLY_ALWAYS = 0.8  # of the time
-LEAST_SHARE = 0.01  # of the wall time, for a part of the budget to be named
 
 
 def summary(analysis: Analysis) -> Summary:
@@ -74,7 +72,7 @@ def _stages(analysis: Analysis) -> Section | None:
 
     generation = list(map(generation_line, key_figures.token_speeds(analysis)))
     lines = generation or _warm_up(analysis)
-    return stages_section(table, [*_on_rate(analysis), *lines, _wall_time(analysis)])
+    return stages_section(table, [*_on_rate(analysis), *lines, budget.sentence(analysis)])
 
 
 def stages_section(table: Table, lines: list[str]) -> Section:
@@ -121,13 +119,6 @@ def _warm_up(analysis: Analysis) -> list[str]:
                 f"{speed.warm_up_factor:.1f}× the steady {units.duration(speed.steady.p50_ns)}."
             ]
     return []
-
-
-def _wall_time(analysis: Analysis) -> str:
-    parts = budget(analysis).frame.sort_values("total_ns", ascending=False)
-    parts = parts.loc[parts["share"] >= LEAST_SHARE, ["part", "share"]]
-    shares = [f"{MEANINGS[part]} {share:.0%}" for part, share in parts.itertuples(index=False)]
-    return f"Wall time: {'; '.join(shares)}."
 
 
 def _layers(analysis: Analysis) -> Section | None:

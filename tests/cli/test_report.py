@@ -84,7 +84,7 @@ def test_reading_writes_nothing_into_the_result(googlenet):
     ("arguments", "cause"),
     [
         (["--table", "nonsense"], "invalid choice"),
-        (["--table", "budget", "--by", "type"], "does not take --by"),
+        (["--table", "models", "--by", "type"], "does not take --by"),
         (["--table", "layers", "--by", "colour"], "cannot be split by 'colour'"),
         (["--table", "layers", "--of", "resnet"], "the run has googlenet"),
         (["--table", "tokens"], "has no tokens"),

@@ -31,6 +31,7 @@ class FunctionTime:
     line: int  # of several, the one with the most time
     total_ns: int
     samples: int  # about: a run of equal samples is recorded by its length
+    role: Role = Role.STEP
 
     @property
     def label(self) -> str:
@@ -116,5 +117,6 @@ def _by_function(seen: dict[Blame, float], scale: float, period_ns: float) -> li
         seen_ns = sum(seen[blame] for blame in own)
         samples = max(round(seen_ns / period_ns), 1)
         total_ns = int(seen_ns * scale)
-        functions.append(FunctionTime(busiest.name, busiest.file, busiest.line, total_ns, samples))
+        role, name, file, line = busiest
+        functions.append(FunctionTime(name, file, line, total_ns, samples, role))
     return functions

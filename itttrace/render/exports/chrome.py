@@ -14,6 +14,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from itttrace import vocabulary
 from itttrace.trace import Series
 from itttrace.trace.spans import CHUNK, Kind, Spans, Thread
 from itttrace.views.exports.chrome import DescribedLabel, TimedEvents
@@ -31,6 +32,9 @@ class _Ids(dict[int, int]):
         fits = 0 <= given <= LARGEST_ID
         self[given] = given if fits else LARGEST_ID - len(self)
         return self[given]
+
+    def unused(self) -> int:
+        return self[-(2**64) - len(self)]  # no input has such an id
 
     def fields(self, pid: int, tid: int) -> str:
         return f'"pid":{self[pid]},"tid":{self[tid]}'
@@ -58,6 +62,9 @@ def _batches(events: TimedEvents) -> Iterator[Batch]:
         yield _arrows(events.async_calls.iloc[first : first + CHUNK], ids)
     for series in events.counters:
         yield from _counter(series, ids[series.pid or events.run.pid or 0])
+    functions = [_json(function.label) for function in events.sampled.functions]
+    for spans in events.sampled.threads:
+        yield from _sampled_track(spans, functions, ids)
 
 
 def _names(events: TimedEvents, ids: _Ids) -> Batch:
@@ -160,6 +167,19 @@ def _counter(series: Series, pid: int) -> Iterator[Batch]:
         rows = drawable[first : first + CHUNK]
         samples = zip(series.time_ns[rows].tolist(), series.value[rows].tolist(), strict=True)
         yield [f'{head}{value!r}}},"ts":{time_ns / 1000:.3f}}}' for time_ns, value in samples]
+
+
+def _sampled_track(spans: Spans, functions: list[str], ids: _Ids) -> Iterator[Batch]:
+    """A thread of its own, since these spans do not nest with the true thread's."""
+    track = f'"cat":"{vocabulary.SAMPLED_CATEGORY}","pid":{ids[spans.pid]},"tid":{ids.unused()}'
+    name = f"Python of {spans.tid}, sampled" if spans.tid > 0 else "Python, sampled"
+    yield [f'{{"ph":"M","name":"thread_name",{track},"args":{{"name":"{name}"}}}}']
+    for first in range(0, len(spans), CHUNK):
+        batch = []
+        for function, start, end, _ in _rows(spans[first : first + CHUNK]):
+            times = f'"ts":{start / 1000:.3f},"dur":{(end - start) / 1000:.3f}'
+            batch.append(f'{{"name":{functions[function]},{track},"ph":"X",{times}}}')
+        yield batch
 
 
 def _json(value: object) -> str:

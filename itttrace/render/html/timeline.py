@@ -29,6 +29,7 @@ class TrackData(TypedDict):
     duration: list[int]
     truncated: list[int]  # the numbers of those spans
     busy: list[Stretch]
+    sampled: bool
 
 
 class LabelData(NamedTuple):
@@ -86,6 +87,7 @@ def _track(track: Track) -> TrackData:
         duration=(spans.end - spans.start).tolist(),
         truncated=np.flatnonzero(spans.truncated).tolist(),
         busy=_stretches(track.busy),
+        sampled=track.is_sampled,
     )
 
 
@@ -105,6 +107,8 @@ def _colour(span: SpanName) -> str:
             return palette.type_colour(span.kind)
         case Role.USERS_TASK:
             return palette.type_colour(span.name)
+        case Role.FUNCTION:
+            return palette.budget_colour("startup", span.rank)
         case Role.SCAFFOLDING:
             return PLAIN
         case Role.LEFT_OUT:

@@ -1,4 +1,4 @@
-"""Stages by thread, with the program's own tasks beneath them."""
+"""Stages by thread, with the program's own tasks and Python's functions beneath them."""
 
 from __future__ import annotations
 
@@ -13,19 +13,23 @@ from numpy.typing import ArrayLike
 
 from itttrace import units, vocabulary
 from itttrace.errors import Unavailable
-from itttrace.render.palette import stage_colour
+from itttrace.render.palette import budget_colour, stage_colour
 from itttrace.render.plots import labels, scales, style
 from itttrace.render.plots.bars import COLUMNS, MERGED, Bars, draw_lane, is_merged
 from itttrace.render.plots.lettering import text
 from itttrace.trace.intervals import Window
 from itttrace.trace.spans import Ints, Thread
+from itttrace.views.plots.sampled import Band, SampledRows
 from itttrace.views.plots.tasks import OTHER_FAMILY
 from itttrace.views.plots.timeline import OWN_WORK, START_UP, WAITING, TimelinePlot
 
 MOST_THREADS = 72
 MOST_CAPTIONS = 20  # for each colour in a lane
 LETTERS_ACROSS = 125
+BAR_HEIGHT = 0.74  # of a row
 STAGE_DEPTH = -1  # a thread's stages lie above its tasks
+SAMPLED_DEPTH = 1000  # and its sampled functions below them
+ROW_NAMES = {0: "↳ tasks", SAMPLED_DEPTH: "↳ Python, sampled"}
 BETWEEN_STAGES = {START_UP: "#d9d9d9", WAITING: "#a9b7c2", OWN_WORK: "#555555"}
 # For each family of tasks. Paul Tol's light scheme: paler than the stages.
 TASK_COLOURS = ("#44bb99", "#eedd88", "#99ddff", "#ffaabb", "#aaaa00", "#ee8866", "#c4bba8")
@@ -63,12 +67,14 @@ class Row(NamedTuple):
 def draw(plot: TimelinePlot) -> Figure:
     window = plot.axis.window
     lanes: Lanes = defaultdict(lambda: defaultdict(Lane))
-    entries = _add_stages(plot, lanes) | _add_tasks(plot, lanes)
+    entries = _add_stages(plot, lanes) | _add_tasks(plot, lanes) | _add_sampled(plot, lanes)
     if not lanes:
         edges = f"{units.duration(window.start_ns)} and {units.duration(window.end_ns)}"
         raise Unavailable(f"no timeline: no task lies between {edges}")
     rows = _rows(plot, lanes)
     notes = [MERGED] if any(is_merged(row.lane.bars) for row in rows) else []
+    if plot.sampled:
+        notes.append(_sampled_note(plot.sampled))
     if len(lanes) > MOST_THREADS:
         notes.append(f"The {MOST_THREADS} busiest of {len(lanes):,} threads.")
 
@@ -78,7 +84,9 @@ def draw(plot: TimelinePlot) -> Figure:
     figure = style.page(title, plot.caption, height, notes)
     axes = figure.subplots()
     for y, row in enumerate(rows):
-        draw_lane(axes, y, 0.74, row.lane.bars, to_scale=BETWEEN_STAGES.values())
+        draw_lane(axes, y, BAR_HEIGHT, row.lane.bars, to_scale=BETWEEN_STAGES.values())
+        if plot.sampled and row.depth == SAMPLED_DEPTH:
+            _draw_sampled(axes, y, plot.sampled, row.thread)
         if pitch > 0.2:
             for caption in row.lane.captions:
                 _write_caption(axes, y, window, caption)
@@ -133,6 +141,37 @@ def _add_tasks(plot: TimelinePlot, lanes: Lanes) -> labels.Legend:
     return entries
 
 
+def _add_sampled(plot: TimelinePlot, lanes: Lanes) -> labels.Legend:
+    if not plot.sampled:
+        return {}
+    for thread in plot.sampled.threads:
+        lanes[thread][SAMPLED_DEPTH] = Lane()
+    return {text(band.label, 40): _band_colour(band) for band in plot.sampled.bands}
+
+
+def _band_colour(band: Band) -> str:
+    return budget_colour("startup", band.rank)
+
+
+def _draw_sampled(axes: Axes, y: int, sampled: SampledRows, thread: Thread) -> None:
+    floor = np.full(len(sampled.edges) - 1, y + BAR_HEIGHT / 2)
+    for band in sampled.bands:
+        top = floor - band.shares[thread] * BAR_HEIGHT
+        axes.stairs(top, sampled.edges, baseline=floor, fill=True, color=_band_colour(band), lw=0)
+        floor = top
+
+
+def _sampled_note(sampled: SampledRows) -> str:
+    period = units.duration(sampled.edges[1] - sampled.edges[0])
+    note = (
+        "Python's functions are sampled, so their starts are not known: "
+        f"a height is a function's share of the samples in {period}."
+    )
+    if sampled.threads_left_out:
+        note += f" Left out: those of {units.plural(sampled.threads_left_out, 'quieter thread')}."
+    return note
+
+
 def _wide(window: Window, start: ArrayLike, end: ArrayLike) -> Ints:
     """The first spans with room for a caption."""
     least_ns = (window.end_ns - window.start_ns) / 20
@@ -160,7 +199,9 @@ def _rows(plot: TimelinePlot, lanes: Lanes) -> list[Row]:
     for thread in threads:
         depths = sorted(lanes[thread])
         names = [_thread_name(plot, thread, several_processes)]
-        names += ["↳ tasks" if depth == 0 else "↳ nested" for depth in depths[1:]]
+        names += [ROW_NAMES.get(depth, "↳ nested") for depth in depths[1:]]
+        if depths == [SAMPLED_DEPTH]:
+            names[0] += ", sampled"
         for depth, name in zip(depths, names, strict=True):
             rows.append(Row(thread, depth, lanes[thread][depth], name))
     return rows

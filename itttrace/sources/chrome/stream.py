@@ -11,7 +11,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from itttrace import units
+from itttrace import units, vocabulary
 from itttrace.errors import Error
 from itttrace.sources import text
 
@@ -37,7 +37,10 @@ def has_events(path: Path) -> bool:
 
 
 def events(path: Path, notices: list[str]) -> Iterator[Event]:
-    """One by one, so that a trace needs little memory and may stop anywhere."""
+    """One by one, so that a trace needs little memory and may stop anywhere.
+
+    The sampled functions of our own export are passed over: as tasks, they would pass for measured.
+    """
     content = text.sound_json(_content(path))
     # Decimal, because microseconds since 1970 leave a float no room for nanoseconds.
     decode = json.JSONDecoder(parse_float=Decimal, strict=False).raw_decode
@@ -60,7 +63,7 @@ def events(path: Path, notices: list[str]) -> Iterator[Event]:
             damaged += 1
             _refuse_too_many(path, damaged)
             continue
-        if isinstance(event, dict):
+        if isinstance(event, dict) and event.get("cat") != vocabulary.SAMPLED_CATEGORY:
             yield event
     if damaged:
         notices.append(f"Left out: {units.plural(damaged, 'event')} of damaged JSON.")

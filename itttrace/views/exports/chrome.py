@@ -1,4 +1,4 @@
-"""All that has a place in time: spans, asynchronous starts and counters."""
+"""All that has a place in time: spans, asynchronous starts, counters and sampled functions."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from itttrace import vocabulary
 from itttrace.analysis import Analysis
+from itttrace.analysis.samples.lanes import Lanes, lanes
 from itttrace.errors import Unavailable
 from itttrace.graph.shapes import spell_all
 from itttrace.trace import Run, Series
@@ -35,6 +36,7 @@ class TimedEvents:
     spans: Iterator[Spans]  # can be gone through once
     async_calls: pd.DataFrame  # ASYNC_COLUMNS, under the number of each call
     counters: list[Series]
+    sampled: Lanes
 
 
 def timed_events(analysis: Analysis) -> TimedEvents:
@@ -59,6 +61,7 @@ def timed_events(analysis: Analysis) -> TimedEvents:
         spans=trace.spans(),
         async_calls=_async_calls(analysis.calls),
         counters=[*trace.counters, *_watts_from_joules(analysis)],
+        sampled=lanes(trace.python_stacks, analysis.stacks),
     )
 
 

@@ -8,6 +8,7 @@ from itttrace.registry import Registry
 
 KINDS = {
     "timeline": "stages and your own tasks, by thread",
+    "budget": "where the wall time went, by import and function too",
     "inference": "the layers of one call",
     "layers": "the top layers, with their spread",
     "types": "time by layer type",

@@ -1,4 +1,4 @@
-"""Stages by thread, with the program's own tasks beneath them."""
+"""Stages by thread, with the program's own tasks and Python's functions beneath them."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from itttrace.trace import Trace
 from itttrace.trace.intervals import Window
 from itttrace.trace.spans import Thread
 from itttrace.views.plots import parts
+from itttrace.views.plots.sampled import SampledRows, sampled_rows
 from itttrace.views.plots.tasks import Tasks
 
 # What a thread does between stages.
@@ -41,6 +42,7 @@ class TimelinePlot:
     totals: list[StageTotal]
     mishaps: pd.DataFrame  # the stage spans that failed or never ended
     tasks: Tasks
+    sampled: SampledRows | None
     main_thread: Thread
     thread_names: Mapping[Thread, str]
 
@@ -69,6 +71,7 @@ def timeline(
         totals=_totals(spans, axis.window),
         mishaps=stages[stages["failed"] | stages["truncated"]],
         tasks=Tasks(trace, axis.window, with_runtime=stages.empty),
+        sampled=sampled_rows(analysis, axis.window),
         main_thread=main_thread(trace, analysis.attribution),
         thread_names=trace.threads,
     )

@@ -10,9 +10,10 @@ from itttrace.analysis import Analysis
 from itttrace.errors import Error
 from itttrace.tables.table import Table
 from itttrace.trace import Run
+from itttrace.views.budget import Item
 from itttrace.views.headline import headline
 from itttrace.views.report import excerpts
-from itttrace.views.report.budget import BudgetPart, wall_time
+from itttrace.views.report.budget import wall_time
 from itttrace.views.report.flame import Flame, flame
 from itttrace.views.report.graphs import Graphs, graphs
 from itttrace.views.report.layers import Layers, layer_table
@@ -38,7 +39,7 @@ class Report:
     layers: Layers | None
     breakdowns: list[Breakdown]
     tiles: list[Tile]
-    budget: list[BudgetPart]
+    budget: list[Item]
     stages: Table | None
     findings: Table | None
     outliers: Table | None

@@ -17,6 +17,7 @@ class Role(Enum):
     STAGE = auto()
     LAYER = auto()
     USERS_TASK = auto()
+    FUNCTION = auto()  # of Python, as it was sampled
     SCAFFOLDING = auto()  # the other tasks of OpenVINO and of the probe
     LEFT_OUT = auto()  # there were too many names
 
@@ -27,6 +28,7 @@ class SpanName:
     name: str
     kind: str = ""  # the domain of a task, or the type of a layer where that is known
     rows: Sequence[int] = ()  # of the layer table: one for each model that has such a layer
+    rank: int | None = None  # of a function by its time; None for an import
 
 
 def span_names(analysis: Analysis, numbers: Iterable[int]) -> list[SpanName]:

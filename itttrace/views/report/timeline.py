@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, groupby
 
 import numpy as np
 import pandas as pd
 
 from itttrace import units, vocabulary
 from itttrace.analysis import Analysis
+from itttrace.analysis.samples.lanes import Lanes, lanes
 from itttrace.trace import Trace
 from itttrace.trace.intervals import Intervals, Window
-from itttrace.trace.spans import Ints, Spans
+from itttrace.trace.spans import Ints, Spans, Thread
 from itttrace.views.report import moments
 from itttrace.views.report.curves import Curve, curves
 from itttrace.views.report.reduction import Kept, Limits, Reduced, reduce
@@ -27,6 +28,8 @@ MOST_TRACKS = 200
 ASSUMED_TRACKS = 4  # at least, when the room for pale bands is shared out
 MOST_NAMES = 8000
 MOST_PAUSES = 1000
+MOST_SAMPLED = 20_000  # spans of Python's functions
+MOST_SAMPLED_TRACKS = 24
 STAGE_PID = -(2**63)  # a model's stages pass as a thread of this process; Chrome traces do use -1
 
 
@@ -37,6 +40,7 @@ class Track:
     model: str | None  # whose stages it holds; None for a thread
     spans: Spans  # their labels index Timeline.names
     busy: Intervals  # in spans that were left out
+    is_sampled: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ class Timeline:
 def timeline(analysis: Analysis) -> Timeline | None:
     trace = analysis.trace
     lines = curves(analysis)
-    chunks = chain(_stage_chunks(analysis), trace.spans())
+    chunks = itertools.chain(_stage_chunks(analysis), trace.spans())
     if trace.run.span_count + len(analysis.stage_spans) <= MOST_SPANS:
         threads = _whole_threads(chunks)
         reduction = None
@@ -82,16 +86,19 @@ def timeline(analysis: Analysis) -> Timeline | None:
             f"Only the {MOST_NAMES:,} names with the most time are shown; "
             "--table spans has the others."
         )
+    names = [*span_names(analysis, named.tolist()), SpanName(Role.LEFT_OUT, "(name left out)")]
+    sampled = lanes(trace.python_stacks, analysis.stacks, MOST_SAMPLED)
+    tracks = _tracks(analysis, shown, named)
     return Timeline(
         end_ns=_end_ns(trace, threads, lines.shown),
-        tracks=_tracks(analysis, shown, named),
-        names=[*span_names(analysis, named.tolist()), SpanName(Role.LEFT_OUT, "(name left out)")],
+        tracks=_with_sampled(trace, tracks, sampled, first_label=len(names)),
+        names=[*names, *_function_names(sampled)],
         reduction=reduction,
         paused=[Window(int(start), int(end)) for start, end in trace.paused[:MOST_PAUSES]],
         moments=moments.moments(analysis),
         stages=list(analysis.stage_spans["stage"].unique()),
         curves=lines.shown,
-        notes=notes,
+        notes=[*notes, *_sampled_notes(sampled)],
     )
 
 
@@ -113,7 +120,7 @@ def _stage_chunks(analysis: Analysis) -> Iterator[Spans]:
 
 
 def _whole_threads(chunks: Iterable[Spans]) -> list[Kept]:
-    by_thread = groupby(chunks, lambda chunk: chunk.thread)
+    by_thread = itertools.groupby(chunks, lambda chunk: chunk.thread)
     return [Kept(functools.reduce(Spans.then, own), Intervals.covering()) for _, own in by_thread]
 
 
@@ -178,10 +185,49 @@ def _tracks(analysis: Analysis, threads: list[Kept], named: Ints) -> list[Track]
             model = models[spans.tid]
             tracks.append(Track(model or "(no model)", "stages", model, spans, kept.busy))
         else:
-            name = trace.threads.get(spans.thread) or "thread"
-            place = f"{spans.pid}/{spans.tid}" if len(trace.processes) > 1 else str(spans.tid)
-            tracks.append(Track(name, place, None, spans, kept.busy))
+            tracks.append(_thread_track(trace, spans, kept.busy))
     return tracks
+
+
+def _thread_track(trace: Trace, spans: Spans, busy: Intervals) -> Track:
+    name = trace.threads.get(spans.thread) or "thread"
+    place = f"{spans.pid}/{spans.tid}" if len(trace.processes) > 1 else str(spans.tid)
+    return Track(name, place, None, spans, busy)
+
+
+def _with_sampled(
+    trace: Trace, tracks: list[Track], sampled: Lanes, first_label: int
+) -> list[Track]:
+    """A thread's functions come just above its spans, which they call."""
+    by_thread: dict[Thread, Track] = {}
+    for spans in sampled.threads[:MOST_SAMPLED_TRACKS]:
+        named = replace(spans, label=spans.label + first_label)
+        track = _thread_track(trace, named, Intervals.covering())
+        remark = f"{track.remark}, sampled" if spans.tid > 0 else "sampled"
+        by_thread[spans.thread] = replace(track, name="Python", remark=remark, is_sampled=True)
+    ordered = []
+    for track in tracks:
+        if track.spans.thread in by_thread:
+            ordered.append(by_thread.pop(track.spans.thread))
+        ordered.append(track)
+    return [*ordered, *by_thread.values()]
+
+
+def _function_names(sampled: Lanes) -> Iterator[SpanName]:
+    ranks = itertools.count()
+    for function in sampled.functions:
+        rank = None if function.is_import else next(ranks)
+        yield SpanName(Role.FUNCTION, function.label, "Python", rank=rank)
+
+
+def _sampled_notes(sampled: Lanes) -> Iterator[str]:
+    if sampled.threads:
+        yield (
+            f"Python's functions are sampled about every {units.duration(sampled.period_ns)}. "
+            "Their edges are no more exact than that, and shorter steps show only now and then."
+        )
+    if len(sampled.threads) > MOST_SAMPLED_TRACKS:
+        yield f"They are shown for {MOST_SAMPLED_TRACKS} of {len(sampled.threads):,} threads."
 
 
 def _end_ns(trace: Trace, threads: list[Kept], lines: list[Curve]) -> int:

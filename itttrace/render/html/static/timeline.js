@@ -99,6 +99,7 @@ class Timeline {
     if (!span && track && within(this.content.paused)) return ["Not recorded"];
     if (!span) return within(track?.busy) && !within(this.content.windows) ? ["Short spans, left out of this report"] : null;
     const [name, kind] = this.content.labels[span.label], row = this.rowOf(span);
+    if (track.sampled) return [name, `${kind}, sampled`, `about ${duration(span.end - span.start)}, first seen at ${duration(span.start, 4)}`];
     const length = `${span.truncated ? "never ended: at least " : ""}${duration(span.end - span.start)}`;
     return [name, track.model ?? kind, `${length}, at ${duration(span.start, 7)}`, row === undefined ? "" : layerSummary(row)];
   }

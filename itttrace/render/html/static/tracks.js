@@ -1,6 +1,6 @@
 // The timeline's tracks: spans sorted into lanes, and their drawing.
 
-const GUTTER = 170, LANE = 20, MOST_LANES = 40;
+const GUTTER = 170, LANE = 20, MOST_LANES = 40, FADE = 60;
 
 /** Sizes and clears a canvas, and returns a context that takes CSS pixels. */
 function prepare(canvas, width, height) {
@@ -52,12 +52,20 @@ function stack(tracks) {
   return top;
 }
 
-function drawLane(pen, view, lane, y, labels, colours) {
+/** A sampled function was certainly running only at its left edge: it fades towards the right. */
+function fading(pen, colour, left, right) {
+  const gradient = pen.createLinearGradient(Math.max(left, right - FADE), 0, right, 0);
+  gradient.addColorStop(0, colour);
+  gradient.addColorStop(1, `${colour}30`);
+  return gradient;
+}
+
+function drawLane(pen, view, lane, y, labels, colours, sampled) {
   for (let at = bisect(lane.end, view.from); at < lane.start.length && lane.start[at] <= view.to; ) {
     const [name, , colour, rows] = labels[lane.label[at]];
     const left = Math.max(view.x(lane.start[at]), GUTTER), right = Math.min(view.x(lane.end[at]), view.width);
     const width = right - left;
-    pen.fillStyle = colour || colours.plain;
+    pen.fillStyle = sampled && width > 3 ? fading(pen, colour, left, right) : colour || colours.plain;
     pen.fillRect(left, y, width > 3 ? width - 0.75 : Math.max(width, 0.75), LANE - 1);
     if (width > 44) write(pen, name, left + 4, y + LANE / 2, width - 8, colour ? inkOn(colour) : colours.ink, rows.length ? tail : head);
     // Spans that end within the same half pixel would not show.
@@ -72,7 +80,7 @@ function drawTrack(pen, view, track, y, { labels, windows }, colours) {
     const left = Math.max(view.x(start), GUTTER), right = Math.min(view.x(end), view.width);
     if (right > left) pen.clearRect(left, y + 3, right - left, track.height - 7);
   }
-  track.lanes.forEach((lane, depth) => drawLane(pen, view, lane, y + 4 + depth * LANE, labels, colours));
+  track.lanes.forEach((lane, depth) => drawLane(pen, view, lane, y + 4 + depth * LANE, labels, colours, track.sampled));
   write(pen, track.name, 10, y + 13, GUTTER - 18, colours.ink);
   write(pen, track.remark + (track.tooDeep ? `, top ${MOST_LANES} lanes` : ""), 10, y + 27, GUTTER - 18, colours.muted);
   pen.fillStyle = colours.line;
