@@ -6,13 +6,16 @@ Every traced interpreter loads this: keep it light.
 import os
 import sys
 import time
+from _frozen_importlib import _module_locks  # type: ignore[attr-defined]
+from _thread import get_ident
+from _weakref import ref
 from sys import _getframe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from importlib.machinery import ModuleSpec
-    from types import ModuleType
+    from types import FrameType, ModuleType
     from typing import Any
 
 # A library's module: the module of ours whose `annotate` it is handed to.
@@ -26,6 +29,31 @@ NO_ITTAPI = "no-ittapi"  # a file among the facts, naming an interpreter that la
 layer_callbacks: "list[Callable[..., object]]" = []
 imports_end_ns = 0  # when an import statement of the script itself last loaded a module
 timing_imports = True
+timed_imports: "list[TimedImport]" = []
+READY_NS = time.monotonic_ns()  # the interpreter has started
+MAIN_THREAD = get_ident()
+MOST_TIMED_IMPORTS = 1000
+
+
+class TimedImport:
+    """The loading of a module for an import statement of the script.
+
+    No hook is told when an import ends, but Python drops the module's lock then. What notes that
+    time is made of C functions alone: a signal's exception would be lost in a Python callback.
+    """
+
+    def __init__(self, name: str, statement: "FrameType", lock: object) -> None:
+        self.package = name.partition(".")[0]
+        self.file = statement.f_code.co_filename
+        self.line = statement.f_lineno
+        self.start_ns = time.monotonic_ns()
+        self.ends_ns: list[int] = []
+        noting = map(self.ends_ns.append, iter(time.monotonic_ns, None))
+        method: Any = type(self.fields)
+        self.lock = ref(lock, method(next, noting))
+
+    def fields(self) -> "list[object]":
+        return [self.package, self.file, self.line, self.start_ns, *self.ends_ns]
 
 
 class Finder:
@@ -36,7 +64,7 @@ class Finder:
         self, name: str, path: "Sequence[str] | None" = None, target: object = None
     ) -> "ModuleSpec | None":
         if timing_imports:
-            _note_import()
+            _note_import(name)
         # Other hooks may ask every finder in turn, as we do.
         if name not in ANNOTATED or name in self.searching or name in sys.modules:
             return None
@@ -116,13 +144,24 @@ def install() -> None:
     sys.modules[__name__] = door
 
 
-def _note_import() -> None:
+def _note_import(name: str) -> None:
     global imports_end_ns
     frame = _getframe()
     while frame.f_back and frame.f_globals.get("__name__") != "__main__":
         frame = frame.f_back
     if frame.f_code.co_code[frame.f_lasti] in _IMPORT_OPCODES:
         imports_end_ns = time.monotonic_ns()
+        _time_import(name, frame)
+
+
+def _time_import(name: str, statement: "FrameType") -> None:
+    is_nested = timed_imports and not timed_imports[-1].ends_ns
+    if is_nested or len(timed_imports) >= MOST_TIMED_IMPORTS or get_ident() != MAIN_THREAD:
+        return
+    held = _module_locks.get(name)
+    lock = held and held()
+    if lock and statement.f_globals.get("__name__") == "__main__":
+        timed_imports.append(TimedImport(name, statement, lock))
 
 
 def _with_import() -> None:

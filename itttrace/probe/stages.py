@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import os
 import re
 import sys
 import time
@@ -10,7 +12,7 @@ from typing import Any
 
 from . import counters, files, hook, inference, journal, native, passive, snapshot, tags
 from .compiled import Compiled
-from .tasks import Arguments, Keywords, Task, attach, followed, own, replace, traced
+from .tasks import Arguments, Keywords, Task, attach, followed, guarded, own, replace, traced
 
 GENERIC_NAME = re.compile(r"(Model\d+|main_graph|torch[-_]jit(-export)?|tf2onnx|\w+_Frontend_IR)?")
 CONVERTER_MODULES = ("openvino.tools.ovc", "openvino.tools.ovc.convert")
@@ -32,6 +34,12 @@ def annotate(openvino: ModuleType) -> None:
             if passive.imported(name, "convert_model") is original:
                 vars(sys.modules[name])["convert_model"] = openvino.convert_model
     inference.annotate(openvino)
+    atexit.register(guarded, _note_exit, os.getpid())
+
+
+def _note_exit(pid: int) -> None:
+    if pid == os.getpid():  # a forked child inherits this
+        journal.write("exit", time_ns=time.monotonic_ns())
 
 
 class Stage(Task):
@@ -40,6 +48,8 @@ class Stage(Task):
         if hook.timing_imports:
             hook.timing_imports = False
             journal.write("imports", time_ns=hook.imports_end_ns)
+            ended = [timed.fields() for timed in hook.timed_imports if timed.ends_ns]
+            journal.write("start_up", ready_ns=hook.READY_NS, imports=ended)
         self.memory = journal.memory()
         self.start_ns = time.monotonic_ns()
 

@@ -13,7 +13,7 @@ from itttrace.sources import runtime_graph, samples
 from itttrace.sources.facts.links import Links, NamingWindow, SourceModel
 from itttrace.sources.text import sound_json
 from itttrace.trace import Trace
-from itttrace.trace.facts import LayerCounter, Model, Outcome, Shapes, Site
+from itttrace.trace.facts import LayerCounter, Lifetime, Model, Outcome, Shapes, Site, TimedImport
 
 # What a line of the wrong form, or with a field of the wrong type, can raise.
 DAMAGE = (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError)
@@ -74,6 +74,16 @@ class _Reader:
 
     def on_imports(self, time_ns: int) -> None:
         self.facts.imports_end_ns.setdefault(self.pid, self._time(time_ns))
+
+    def on_start_up(self, ready_ns: int, imports: list[list[Any]]) -> None:
+        lifetime = self._lifetime()
+        lifetime.python_ready_ns = self._time(ready_ns)
+        for package, file, line, start_ns, end_ns in imports:
+            times = self._time(start_ns), self._time(end_ns)
+            lifetime.imports.append(TimedImport(str(package), str(file), _line(line), *times))
+
+    def on_exit(self, time_ns: int) -> None:
+        self._lifetime().exit_ns = self._time(time_ns)
 
     def on_read(self, site: str, name: str, source: str) -> None:
         self.facts.sites[site] = Site(name=str(name))
@@ -149,6 +159,9 @@ class _Reader:
             raise OverflowError
         return time_ns
 
+    def _lifetime(self) -> Lifetime:
+        return self.facts.lifetimes.setdefault(self.pid, Lifetime())
+
     def _model(self, key: str) -> Model:
         key = str(key)
         return self.facts.models.setdefault(key, Model(key, "", self.pid))
@@ -175,6 +188,8 @@ class _Reader:
 HANDLERS: dict[str, Callable[..., None]] = {
     "process": _Reader.on_process,
     "imports": _Reader.on_imports,
+    "start_up": _Reader.on_start_up,
+    "exit": _Reader.on_exit,
     "read": _Reader.on_read,
     "site": _Reader.on_site,
     "model": _Reader.on_model,
@@ -184,6 +199,12 @@ HANDLERS: dict[str, Callable[..., None]] = {
     "memory": _Reader.on_memory,
     "fault": _Reader.on_fault,
 }
+
+
+def _line(number: int) -> int:
+    if not 0 <= number < FARTHEST_NS:
+        raise OverflowError
+    return int(number)
 
 
 def _describe(model: Model, fields: dict[str, Any]) -> None:
