@@ -2,9 +2,7 @@
 
 PROBE_DOMAIN = "itttrace"  # ProbeTask takes the names of its tasks apart
 ATTACH = "attach"  # the probe's first task in a process, named "attach #TOKEN"
-SAMPLED_CATEGORY = (
-    "itttrace.sampled"  # in our Chrome export: Python's functions, not tasks
-)
+SAMPLED_CATEGORY = "itttrace.sampled"  # in our Chrome export: Python's functions, not tasks
 
 # The actions of the probe's tasks. OpenVINO's own phases are given the same names.
 READING = ("read", "convert")

@@ -234,8 +234,10 @@ def _is_users_task(label: Label) -> bool:
 def _startup_end_ns(analysis: Analysis, work: _Work) -> int:
     """The script's last import before its first stage; without the probe, its first event."""
     pid, _ = work.thread
-    if imports_end_ns := analysis.trace.facts.imports_end_ns.get(pid):
-        return imports_end_ns
+    facts = analysis.trace.facts
+    if imports_end_ns := facts.imports_end_ns.get(pid):
+        timed = facts.lifetimes.get(pid, Lifetime()).imports
+        return max([imports_end_ns, *(statement.end_ns for statement in timed)])
     calls = analysis.calls
     call_starts = calls["start_ns"][calls["timed"] & (calls["pid"] == pid)]
     return min([*work.activities["start_ns"].head(1), *call_starts.head(1)], default=0)

@@ -12,16 +12,17 @@ A driver need not be the user's, so a program that is installed as a package has
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from enum import Enum, auto
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
-from itttrace.trace.python_stacks import NO_CALLER, Origin, PythonFrame
+from itttrace.analysis.samples.callers import Function, bare_name, callers_of_openvino
+from itttrace.trace.python_stacks import NO_CALLER, Origin, PythonFrame, PythonStacks
 
 ALWAYS_DRIVERS = {"<module>", "main"}
 # Parts of the function around them, and what decorators put in front of one.
 NAMELESS = {"<genexpr>", "<listcomp>", "<dictcomp>", "<setcomp>", "<lambda>", "wrapper", "wrapped"}
+LAZY_IMPORTERS = (".__getattr__", ".import_module")
 
 
 class Role(Enum):
@@ -46,24 +47,19 @@ class Blame(NamedTuple):
         return self
 
 
-class _Function(NamedTuple):
-    name: str
-    file: str
-
-
 UNNAMED_IMPORT = "import"  # the module is being looked for, or is native
 
 
-def blames(frames: list[PythonFrame]) -> list[Blame]:
+def blames(stacks: PythonStacks) -> list[Blame]:
     """For the stack that ends in each frame."""
-    drivers = _drivers(frames)
+    callers = callers_of_openvino(stacks)
     found: list[Blame] = []
-    for frame in frames:
-        is_driver = frame.function in ALWAYS_DRIVERS or _function(frame) in drivers
+    for frame in stacks.frames:
+        calls_openvino = Function.of(frame) in callers
         if frame.caller == NO_CALLER:
-            found.append(_own(frame, is_driver))
+            found.append(_own(frame, calls_openvino))
         else:
-            found.append(_beneath(found[frame.caller], frame, is_driver))
+            found.append(_beneath(found[frame.caller], frame, calls_openvino))
     return found
 
 
@@ -72,75 +68,71 @@ def label(name: str, file: str, line: int) -> str:
     return f"{name} ({PureWindowsPath(file).name}:{line})"  # which takes either slash
 
 
-def _beneath(above: Blame, frame: PythonFrame, is_driver: bool) -> Blame:
+def _beneath(above: Blame, frame: PythonFrame, calls_openvino: bool) -> Blame:
     if above.role is Role.IMPORT:
-        return _in_import(above, frame)
+        return _in_import(above, frame, calls_openvino)
     if frame.origin is Origin.PROBE:
-        return _own(frame, is_driver)
+        return _own(frame, calls_openvino)
     if above.role is Role.STEP:
         return above
     if frame.origin is Origin.USER:
-        if frame.function in NAMELESS and above.role is Role.DRIVER and above.file == frame.file:
+        if _is_nameless(frame) and above.role is Role.DRIVER and above.file == frame.file:
             return above._replace(line=frame.line)
-        return _own(frame, is_driver)  # also where a library or OpenVINO calls back
-    if above.role is not Role.DRIVER:
-        return above
-    if frame.origin is Origin.IMPORT:
+        return _own(frame, calls_openvino)  # also where a library or OpenVINO calls back
+    if frame.origin is Origin.IMPORT and _is_an_import_statement(above):
         return above._replace(role=Role.IMPORT, name=UNNAMED_IMPORT)
-    if frame.function in NAMELESS:
+    if above.role is not Role.DRIVER or _is_nameless(frame):
         return above
-    if is_driver:
-        return _own(frame, is_driver)
+    if _is_driver(frame, calls_openvino):
+        return _own(frame, calls_openvino)
     return above._replace(role=Role.LIBRARY_CALL, name=_name(frame))
 
 
-def _own(frame: PythonFrame, is_driver: bool) -> Blame:
-    return Blame(_role(frame, is_driver), _name(frame), frame.file, frame.line)
+def _own(frame: PythonFrame, calls_openvino: bool) -> Blame:
+    return Blame(_role(frame, calls_openvino), _name(frame), frame.file, frame.line)
 
 
-def _role(frame: PythonFrame, is_driver: bool) -> Role:
+def _role(frame: PythonFrame, calls_openvino: bool) -> Role:
     if frame.origin is Origin.PROBE:
         return Role.TRACED_CALL
-    if is_driver or frame.function in NAMELESS:
+    if _is_driver(frame, calls_openvino) or _is_nameless(frame):
         return Role.DRIVER
     if frame.origin is Origin.USER:
         return Role.STEP
     return Role.LIBRARY_CALL
 
 
-def _in_import(above: Blame, frame: PythonFrame) -> Blame:
-    if above.name == UNNAMED_IMPORT and frame.function == "<module>":
+def _is_driver(frame: PythonFrame, calls_openvino: bool) -> bool:
+    return calls_openvino or frame.function in ALWAYS_DRIVERS
+
+
+def _is_nameless(frame: PythonFrame) -> bool:
+    return bare_name(frame) in NAMELESS
+
+
+def _is_an_import_statement(above: Blame) -> bool:
+    """Or as good as one: `np.random` loads that module when it is first used."""
+    if above.role is Role.LIBRARY_CALL:
+        return above.name.endswith(LAZY_IMPORTERS)
+    return above.role is Role.DRIVER
+
+
+def _in_import(above: Blame, frame: PythonFrame, calls_openvino: bool) -> Blame:
+    if frame.function != "<module>":
+        return above
+    if calls_openvino:  # the program itself runs as it is imported
+        return _own(frame, calls_openvino)
+    if above.name == UNNAMED_IMPORT:
         return above._replace(name=f"import {_package(frame)}")
     return above
 
 
 def _name(frame: PythonFrame) -> str:
+    *_, name = frame.function.split(".<locals>.")
     if frame.origin is Origin.USER or not frame.module:
-        return frame.function
-    return f"{_package(frame)}.{frame.function}"
+        return name
+    return f"{_package(frame)}.{name}"
 
 
 def _package(frame: PythonFrame) -> str:
     return frame.module.partition(".")[0]
-
-
-def _function(frame: PythonFrame) -> _Function:
-    return _Function(frame.function, frame.file)
-
-
-def _drivers(frames: list[PythonFrame]) -> set[_Function]:
-    drivers: set[_Function] = set()
-    for frame in frames:
-        if frame.origin is not Origin.PROBE:
-            continue
-        callers = list(_callers(frames, frame))
-        # The probe also has a hand in imports.
-        if not any(caller.origin is Origin.IMPORT for caller in callers):
-            drivers.update(map(_function, callers))
-    return drivers
-
-
-def _callers(frames: list[PythonFrame], frame: PythonFrame) -> Iterator[PythonFrame]:
-    while frame.caller != NO_CALLER:
-        frame = frames[frame.caller]
-        yield frame

@@ -9,7 +9,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -45,7 +45,7 @@ class BlamedStacks:
         self.threads = stacks.threads
         self.period_ns = 1e9 / stacks.rate_hz if stacks.rate_hz else math.inf
         numbers: dict[Blame, int] = {}
-        of_frames = [numbers.setdefault(blame, len(numbers)) for blame in blames(stacks.frames)]
+        of_frames = [numbers.setdefault(blame, len(numbers)) for blame in blames(stacks)]
         self.blames = list(numbers)
         self.blame_of_frame: Ints = np.array(of_frames, np.int64)
 
@@ -69,9 +69,11 @@ def divide(stacks: BlamedStacks, thread: Thread, intervals: Intervals) -> list[F
 
     # A shortfall that chance cannot explain was spent in the probe, and is nobody's to claim.
     deviation_ns = math.sqrt(2 * seen_ns * stacks.period_ns)
-    divided_ns = min(watched_ns, seen_ns + CHANCE_DEVIATIONS * deviation_ns)
+    divided_ns = min(watched_ns, int(seen_ns + CHANCE_DEVIATIONS * deviation_ns))
     functions = _by_function(seen, divided_ns / seen_ns, stacks.period_ns)
-    return sorted(functions, key=lambda function: -function.total_ns)
+    largest, *others = sorted(functions, key=lambda function: -function.total_ns)
+    others_ns = sum(function.total_ns for function in others)
+    return [replace(largest, total_ns=divided_ns - others_ns), *others]  # with what rounding lost
 
 
 def _between(stretches: Stretches, start_ns: int, end_ns: int) -> Stretches:

@@ -38,8 +38,9 @@ def blamed(stack, *others):
         ("<module>:15 numpy.core.hstack:3 numpy.atleast_1d:8", "numpy.hstack (video.py:15)"),
         ("<module>:15 torch.fetch:3 __getitem__:8", "__getitem__ (video.py:8)"),
         ("<module>:2 import cv2.<module>:1 import numpy.<module>:1", "import cv2 (video.py:2)"),
-        ("<module>:2 import probe import openvino.<module>:1", "import openvino (video.py:2)"),
+        ("<module>:2 import probe-hook import openvino.<module>:1", "import openvino (video.py:2)"),
         ("<module>:9 load:5 import cv2.<module>:1", "load (video.py:5)"),
+        ("<module>:9 np.__getattr__:5 import np.<module>:1", "import np (video.py:9)"),
         ("probe on_result:20 draw:5", "on_result (video.py:20)"),
         ("threading.run:9 produce:20", "produce (video.py:20)"),
     ],
@@ -52,6 +53,22 @@ def test_a_function_that_infers_is_divided_into_its_steps():
     stack = "<module>:40 detect:22 nms:9 iou:4"
     assert blamed(stack) == ["detect (video.py:22)"]
     assert blamed(stack, "<module>:40 detect:21 probe") == ["nms (video.py:9)"]
+
+
+def test_a_visit_of_the_probe_makes_no_driver():
+    assert blamed("<module>:40 nms:9 iou:4", "<module>:40 nms:9 probe-hook") == ["nms (video.py:9)"]
+
+
+def test_a_torn_sample_makes_no_driver():
+    nms = ["<module>:40 nms:9 iou:4"] * 20
+    calls = ["<module>:39 openvino.infer:1 probe"] * 20
+    torn = "<module>:40 nms:9 openvino.infer:1 probe"
+    assert blamed(*nms, *calls, torn) == ["nms (video.py:9)"]
+
+
+def test_a_program_that_runs_as_it_is_imported_has_steps():
+    start = "launcher.<module>:1 import <module>:15"
+    assert blamed(f"{start} nms:9", f"{start} probe") == ["nms (video.py:9)"]
 
 
 def test_an_installed_program_has_steps_too():
@@ -90,7 +107,7 @@ def test_an_interval_inside_a_long_stretch_is_all_its_own():
     built = Built()
     built.stack("nms:9", 0, 9 * SECOND)
     [nms] = divided(built, (SECOND, 2 * SECOND))
-    assert nms.total_ns == pytest.approx(SECOND, abs=1)
+    assert nms.total_ns == SECOND
 
 
 def sampled_loop(steps_ms, seconds, seed):
