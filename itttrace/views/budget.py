@@ -10,6 +10,7 @@ from itttrace.analysis.samples.wall_time import Pastime
 from itttrace.tables.budget import MEANINGS, Division, divisions
 
 LEAST_SHARE = 0.01  # to be named in a sentence
+LEAST_OWN_SHARE = 0.002  # for an import or a function not to be summed with the others
 MOST_FUNCTIONS_SAID = 4
 MOST_IMPORTS_SAID = 2
 OTHER_FUNCTIONS = "other functions"
@@ -26,6 +27,7 @@ class Item:
     share: float
     is_sampled: bool = False
     rank: int | None = None  # of a function among those shown, from 0
+    package: str = ""  # of an import
 
 
 @dataclass(frozen=True)
@@ -55,34 +57,36 @@ def wall_time(analysis: Analysis, most_imports: int, most_functions: int) -> Wal
     for division in divisions(analysis):
         if division.part == "startup":
             start_up = _start_up(division, wall_ns, most_imports)
+            functions += [(division.part, one) for one in division.pastimes if _is_work(one)]
             continue
         named = [one for one in division.pastimes if not _is_waiting(division, one)]
         functions += [(division.part, one) for one in named if one.blame]
         parts += [_item(division.part, one, wall_ns) for one in named if not one.blame]
         parts += _remainder(division, named, MEANINGS[division.part], wall_ns)
     largest = _largest(_summed(functions, wall_ns), most_functions, OTHER_FUNCTIONS)
-    ranked = [replace(item, rank=rank) for rank, item in enumerate(largest)]
-    return WallTime(start_up, parts, ranked)
+    return WallTime(start_up, parts, _ranked(largest))
 
 
 def sentence(analysis: Analysis) -> str:
     time = wall_time(analysis, MOST_IMPORTS_SAID, MOST_FUNCTIONS_SAID)
     items = [*time.parts, *time.functions]
     if time.start_up:
-        items.insert(0, _total(time.start_up, MEANINGS["startup"]))
+        start_up = _total(time.start_up)
+        items.insert(0, replace(start_up, label=MEANINGS["startup"], is_sampled=False))
     said = [item for item in items if item.share >= LEAST_SHARE]
     said.sort(key=lambda item: -item.total_ns)
 
+    imports = [item for item in time.start_up if item.package and item.share >= LEAST_SHARE]
     phrases = []
     for item in said:
-        if item.label == MEANINGS["startup"]:
-            phrases.append(f"{item.label} {item.share:.0%}{_largest_imports(time.start_up)}")
-        else:
-            phrases.append(_phrase(item.label, item))
-    words = "; ".join(phrases)
-    if "≈" in words:
-        return f"Wall time: {words}. ≈ is sampled."
-    return f"Wall time: {words}."
+        phrase = _phrase(item.label, item)
+        if item.label == MEANINGS["startup"] and imports:
+            phrase += f" ({', '.join(_phrase(one.package, one) for one in imports)})"
+        phrases.append(phrase)
+    words = f"Wall time: {'; '.join(phrases)}."
+    if any(item.is_sampled for item in [*said, *imports]):
+        return f"{words} ≈ is sampled."
+    return words
 
 
 def _phrase(words: str, item: Item) -> str:
@@ -90,22 +94,17 @@ def _phrase(words: str, item: Item) -> str:
     return f"{words} {about}{item.share:.0%}"
 
 
-def _largest_imports(start_up: list[Item]) -> str:
-    phrases = []
-    for item in start_up:
-        verb, package, *_ = item.label.split()
-        if verb == "import" and not package.startswith("(") and item.share >= LEAST_SHARE:
-            phrases.append(_phrase(package, item))
-    return f" ({', '.join(phrases)})" if phrases else ""
-
-
 def _start_up(division: Division, wall_ns: int, most_imports: int) -> list[Item]:
-    if not division.pastimes:
-        return _remainder(division, [], MEANINGS["startup"], wall_ns)
-    launch = [_item("startup", one, wall_ns) for one in division.pastimes if not one.blame]
-    lines = _summed([("startup", one) for one in division.pastimes if one.blame], wall_ns)
+    """Without what the program did between its imports."""
+    own = [one for one in division.pastimes if not _is_work(one)]
+    launch = [_item("startup", one, wall_ns) for one in own if not one.blame]
+    imports = _summed([("startup", one) for one in own if one.blame], wall_ns)
     rest = _remainder(division, division.pastimes, division.remainder_name, wall_ns)
-    return [*launch, *_largest(lines, most_imports, OTHER_IMPORTS), *rest]
+    return [*launch, *_largest(imports, most_imports, OTHER_IMPORTS), *rest]
+
+
+def _is_work(pastime: Pastime) -> bool:
+    return pastime.blame is not None and pastime.blame.role is not Role.IMPORT
 
 
 def _is_waiting(division: Division, pastime: Pastime) -> bool:
@@ -123,10 +122,12 @@ def _remainder(division: Division, named: list[Pastime], words: str, wall_ns: in
 
 
 def _item(part: str, pastime: Pastime, wall_ns: int) -> Item:
-    blame = pastime.blame
-    words = label(blame.name, blame.file, blame.line) if blame else pastime.name
     is_sampled = pastime.samples is not None
-    return Item(words, part, pastime.total_ns, pastime.total_ns / wall_ns, is_sampled)
+    item = Item(pastime.name, part, pastime.total_ns, pastime.total_ns / wall_ns, is_sampled)
+    blame = pastime.blame
+    if blame is None:
+        return item
+    return replace(item, label=label(blame.name, blame.file, blame.line), package=blame.package)
 
 
 def _summed(functions: list[tuple[str, Pastime]], wall_ns: int) -> list[Item]:
@@ -140,17 +141,21 @@ def _summed(functions: list[tuple[str, Pastime]], wall_ns: int) -> list[Item]:
 
 
 def _largest(items: list[Item], most: int, others: str) -> list[Item]:
-    if len(items) <= most:
+    count = min(most, sum(item.share >= LEAST_OWN_SHARE for item in items))
+    if count == len(items):
         return items
-    return [*items[:most], _total(items[most:], others)]
+    return [*items[:count], replace(_total(items[count:]), label=others, package="")]
 
 
-def _total(items: list[Item], words: str | None = None) -> Item:
+def _ranked(functions: list[Item]) -> list[Item]:
+    return [replace(item, rank=rank) for rank, item in enumerate(functions)]
+
+
+def _total(items: list[Item]) -> Item:
     """It is called, and counts as sampled, like the largest of them."""
     largest = max(items, key=lambda item: item.total_ns)
     return replace(
         largest,
-        label=words or largest.label,
         total_ns=sum(item.total_ns for item in items),
         share=sum(item.share for item in items),
     )

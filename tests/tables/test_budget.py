@@ -112,6 +112,14 @@ def test_a_function_is_one_figure_inside_and_outside_a_task():
     assert "nms (video.py:9) ≈42%" in wall_time(result)
 
 
+def test_work_between_imports_is_not_called_an_import():
+    built = video()
+    built.facts.lifetimes[PID].imports.pop()
+    built.stack("<module>:2 load_labels:5", 700 * MS, 2 * SECOND)
+    assert "load_labels (video.py:5) ≈13%" in wall_time(result_of(built))
+    assert "start-up and imports 7% (numpy 5%)" in wall_time(result_of(built))
+
+
 def test_work_is_not_called_waiting_because_another_thread_infers():
     built = Built()
     built.model("net")

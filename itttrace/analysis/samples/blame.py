@@ -40,6 +40,13 @@ class Blame(NamedTuple):
     line: int
 
     @property
+    def package(self) -> str:
+        """What an import loads, where that is known."""
+        if self.role is not Role.IMPORT:
+            return ""
+        return self.name.removeprefix(UNNAMED_IMPORT).strip()
+
+    @property
     def whole(self) -> Blame:
         """What its time is summed under. A step is one thing, but each line of a driver is one."""
         if self.role is Role.STEP:

@@ -13,6 +13,7 @@ from itttrace.trace.spans import Floats, Ints, Mask, Spans, Thread
 
 MOST_THREADS = 8
 MOST_FUNCTIONS = 6
+LEAST_SHARE = 0.01  # of the functions' time, to be in the legend
 MOST_PERIODS = 120
 LEAST_SAMPLES = 4  # in a period, on average
 
@@ -51,7 +52,8 @@ def sampled_rows(analysis: Analysis, window: Window) -> SampledRows | None:
         times_ns += np.bincount(own.label, lengths, len(times_ns))
     is_import = np.array([function.is_import for function in sampled.functions])
     is_left = (times_ns > 0) & ~is_import
-    largest = [number for number in np.argsort(-times_ns, kind="stable") if is_left[number]]
+    is_named = is_left & (times_ns >= LEAST_SHARE * times_ns[is_left].sum())
+    largest = [number for number in np.argsort(-times_ns, kind="stable") if is_named[number]]
 
     bands = []
     for rank, number in enumerate(largest[:MOST_FUNCTIONS]):
