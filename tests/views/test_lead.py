@@ -43,7 +43,7 @@ def sampled(built, period_ms, frames, steps):
 def video():
     frames = [
         PythonFrame("<module>", "video.py", 30, "__main__", Origin.USER),
-        PythonFrame("call", "tasks.py", 1, "", Origin.PROBE, caller=0),
+        PythonFrame("wrapper", "tasks.py", 1, "", Origin.PROBE, caller=0),
         PythonFrame("nms", "video.py", 16, "__main__", Origin.USER, caller=0),
         PythonFrame("resize", "video.py", 5, "__main__", Origin.USER, caller=0),
     ]
@@ -93,7 +93,7 @@ def test_a_servers_wait_for_requests_is_not_their_cost():
         PythonFrame("serve_forever", "server.py", 1, "http.server", Origin.LIBRARY),
         PythonFrame("select", "selectors.py", 1, "selectors", Origin.LIBRARY, caller=0),
         PythonFrame("do_POST", "app.py", 9, "__main__", Origin.USER, caller=0),
-        PythonFrame("call", "tasks.py", 1, "", Origin.PROBE, caller=2),
+        PythonFrame("wrapper", "tasks.py", 1, "", Origin.PROBE, caller=2),
         PythonFrame("encode", "app.py", 4, "__main__", Origin.USER, caller=2),
     ]
     trace = sampled(loop(500, 15), 500, frames, [(3, 15), (4, 5), (1, 480)])
