@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     shaping = parser.add_argument_group("shaping a table or the summary")
     add = shaping.add_argument
-    add("--by", metavar="KEY", help="split or group the rows: shape, phase, type, module, ...")
+    add("--by", metavar="KEY", help="split or group the rows: shape, type, module, network, ...")
     add("--name", metavar="GLOB", help="only rows with such a name")
     arguments.add_selection(shaping)
     add(

@@ -10,14 +10,17 @@ import time
 from types import ModuleType
 from typing import Any
 
-from . import counters, files, hook, inference, journal, native, passive, snapshot, tags
+from . import counters, files, hook, inference, journal, native, origins, passive, snapshot, tags
 from .compiled import Compiled
+from .errors import pass_on
+from .origins import Origin
 from .tasks import Arguments, Keywords, Task, attach, followed, guarded, own, replace, traced
 
 GENERIC_NAME = re.compile(r"(Model\d+|main_graph|torch[-_]jit(-export)?|tf2onnx|\w+_Frontend_IR)?")
 CONVERTER_MODULES = ("openvino.tools.ovc", "openvino.tools.ovc.convert")
+CACHE_SETTINGS = ("CACHE_DIR", "CACHE_PATH")
 
-_read_names: dict[str, str] = {}  # OpenVINO's unique name of a model that was read: what we call it
+_origins: dict[str, Origin] = {}  # by OpenVINO's unique name of a model that was read
 
 
 def annotate(openvino: ModuleType) -> None:
@@ -66,13 +69,13 @@ class Stage(Task):
 
 class Read(Stage):
     def __init__(self, action: str, source: Any) -> None:
-        self.file = _file_name(source)
-        super().__init__(action, self.file)
+        self.origin = origins.of(source)
+        super().__init__(action, self.origin.name)
 
     def describe(self, arguments: Arguments, result: Any) -> None:
         model = native.model(result)
-        name = _readable(model.get_friendly_name(), self.file)
-        _read_names[model.get_name()] = name
+        name = _readable(model.get_friendly_name(), self.origin.name)
+        _origins[model.get_name()] = Origin(name, self.origin.file)
         journal.write("read", site=self.site, name=name, source=model.get_name())
 
 
@@ -93,15 +96,18 @@ class Compile(Stage):
         self.weights = keywords.get("weights")
         self.device = _device_name(_argument(arguments, keywords, 2, "device_name"))
         self.config = _config(_argument(arguments, keywords, 3, "config"))
-        self.file = _file_name(self.source)
-        self.name = self.file
+        self.origin = origins.of(self.source)
+        self.name = self.origin.name
         unique = ""
         if self.model is not None:
             unique = self.model.get_name()
-            self.name = _readable(self.model.get_friendly_name(), _read_names.get(unique, ""))
+            self.origin = _origins.get(unique, self.origin)
+            self.name = _readable(self.model.get_friendly_name(), self.origin.name)
         own(self.ask_for_counters, arguments, keywords)
         super().__init__(action, self.name)
         journal.write("model", key=self.site, name=self.name, device=self.device, source=unique)
+        if self.origin.file:
+            journal.write("model", key=self.site, file=self.origin.file)
 
     def ask_for_counters(self, arguments: Arguments, keywords: Keywords) -> None:
         if self.config is None or not counters.wanted(arguments[0], self.device, self.config):
@@ -115,12 +121,30 @@ class Compile(Stage):
     def describe(self, arguments: Arguments, result: Any) -> None:
         if self.model is None:
             name = native.CompiledModel.get_property(result, "NETWORK_NAME")
-            self.name = _readable(str(name), self.file)
+            self.name = _readable(str(name), self.origin.name)
         compiled = Compiled(self.site, self.name, self.device, result)
         tags.put(result, compiled)
         compiled.claim_names(self.start_ns)
         compiled.describe(result)
+        if self.source is not None:
+            enabled = self.has_cache(arguments[0], compiled.devices)
+            journal.write("model", key=self.site, cache_enabled=enabled)
         self.save_graph(Core(arguments[0]))
+
+    def has_cache(self, core: Any, devices: list[str]) -> bool | None:
+        """Whether the call or the Core names a folder for it. None if that cannot be told."""
+        if self.config is None or "DEVICE_PROPERTIES" in self.config:
+            return None
+        for setting in CACHE_SETTINGS:
+            if setting in self.config:
+                return passive.text(self.config[setting]) != ""
+        names = [device.strip("()") for device in devices]  # AUTO puts a stand-in in brackets
+        try:
+            folders = [native.Core.get_property(core, name, "CACHE_DIR") for name in names]
+        except Exception as error:  # devices differ in what they answer, and in how they refuse
+            pass_on(error)
+            return None
+        return any(folders) if folders else None
 
     def save_graph(self, core: Core) -> None:
         source = self.source_to_read_again(core) if self.model is None else self.model
@@ -201,15 +225,6 @@ def _device_name(device: Any) -> str:
         return str(native.Context.get_device_name(device))
     name = passive.text(device)
     return "AUTO" if name is None else name
-
-
-def _file_name(source: Any) -> str:
-    path = passive.path(source)
-    if not path or "\n" in path:  # a string may also be the model's XML
-        return ""
-    *_, folder, file = "", "", *files.parts(path)
-    stem = files.without_suffix(file)
-    return folder if stem == "openvino_model" else stem
 
 
 def _readable(friendly: str, file: str) -> str:

@@ -12,9 +12,12 @@ from itttrace.tables.reported_tasks import reported_tasks
 from itttrace.tables.selection import matcher, require_spans
 from itttrace.tables.table import Table
 from itttrace.trace import Trace
+from itttrace.trace.durations import PERCENTILES, Durations
 from itttrace.trace.intervals import Window
 from itttrace.trace.nesting import nested
 from itttrace.vocabulary import task_title
+
+KEYS = ["domain", "name"]
 
 
 def hotspots(
@@ -23,10 +26,15 @@ def hotspots(
     start_ns: int | None = None,
     end_ns: int | None = None,
 ) -> Table:
-    """With a window, only the part of each span that lies in it counts."""
+    """With a window, only the part of each span that lies in it counts.
+
+    The percentiles are of the whole spans that start in it.
+    """
     trace = analysis.trace
     if trace.profile.has_task_totals and not trace.labels:
         table = reported_tasks(trace)
+        unknown = pd.Series(pd.NA, table.frame.index, "Int64")
+        table = replace(table, frame=table.frame.assign(**dict.fromkeys(PERCENTILES, unknown)))
     else:
         require_spans(trace, "hotspots")
         table = _ranked(_task_totals(trace, Window.between(start_ns, end_ns)))
@@ -36,11 +44,18 @@ def hotspots(
 
 def _ranked(totals: pd.DataFrame) -> Table:
     self_ns = totals["self_ns"].astype(float)
-    frame = totals.assign(share=self_ns / (self_ns.sum() or np.nan))
+    frame = totals.copy()
+    frame["share"] = self_ns / (self_ns.sum() or np.nan)
+    frame = frame[[*frame.columns.drop(list(PERCENTILES)), *PERCENTILES]]
     return Table(frame.iloc[np.argsort(-self_ns.to_numpy(), kind="stable")])
 
 
 def _task_totals(trace: Trace, window: Window) -> pd.DataFrame:
+    names = [(label.domain, task_title(label.domain, label.name)) for label in trace.labels]
+    totals = pd.DataFrame(names, columns=KEYS)
+    task_of_label = np.asarray(totals.groupby(KEYS, sort=False).ngroup(), np.int64)
+    durations = Durations(trace, task_of_label)
+
     count = np.zeros(len(trace.labels), np.int64)
     total_ns = np.zeros_like(count)
     inner_ns = np.zeros(len(count) + 1, np.int64)  # the last entry is the root's
@@ -49,10 +64,11 @@ def _task_totals(trace: Trace, window: Window) -> pd.DataFrame:
         np.add.at(count, spans.label[window.overlaps(spans.start, spans.end)], 1)
         np.add.at(total_ns, spans.label, duration)
         np.add.at(inner_ns, nesting.parent_label, duration)
+        durations.add(spans if window.is_whole else spans[window.holds(spans.start)])
 
-    names = [(label.domain, task_title(label.domain, label.name)) for label in trace.labels]
-    totals = pd.DataFrame(names, columns=["domain", "name"])
+    totals["task"] = task_of_label
     totals["count"] = count
     totals["total_ns"] = total_ns
     totals["self_ns"] = (total_ns - inner_ns[:-1]).clip(min=0)
-    return totals[count > 0].groupby(["domain", "name"], as_index=False, sort=False).sum()
+    totals = totals[count > 0].groupby([*KEYS, "task"], as_index=False, sort=False).sum()
+    return totals.join(durations.frame(), on="task").drop(columns="task")

@@ -11,10 +11,11 @@ from itttrace import units
 from itttrace.analysis import Analysis
 from itttrace.analysis.layers import cost, groups
 from itttrace.analysis.layers.compiled_ops import CompiledOps
+from itttrace.analysis.layers.merging import by_network
 from itttrace.analysis.layers.timings import FROM_COUNTERS, split_timings
 from itttrace.analysis.layers.workloads import KnownWorkloads, Workload
 from itttrace.errors import Error
-from itttrace.tables.selection import matcher, of_models, require_spans
+from itttrace.tables.selection import BY_NETWORK, matcher, of_models, require_spans
 from itttrace.tables.table import Table
 from itttrace.trace.intervals import Window
 
@@ -27,18 +28,19 @@ NOTICEABLE_SHARE = 0.05  # of a model's time, in layers of unknown cost
 class _Breakdown:
     split: str | None  # a column of the calls, whose values are timed apart
     groups: list[str]  # what the layers of a row have in common
+    merges_compilations: bool
 
     @classmethod
     def parse(cls, by: str | None) -> _Breakdown:
         words = by.split(",") if by else []
         splits = [word for word in words if word in SPLITS]
-        others = [word for word in words if word not in SPLITS]
+        others = [word for word in words if word not in (*SPLITS, BY_NETWORK)]
         if len(splits) > 1 or not set(others) <= set(GROUPS):
             raise Error(
                 f"layers cannot be split by {by!r}: "
-                f"choose {' or '.join(SPLITS)}, and any of {', '.join(GROUPS)}"
+                f"choose {' or '.join(SPLITS)}, and any of {', '.join(GROUPS)}, {BY_NETWORK}"
             )
-        return cls(next(iter(splits), None), others)
+        return cls(next(iter(splits), None), others, BY_NETWORK in words)
 
     @property
     def keys(self) -> list[str]:
@@ -65,6 +67,9 @@ def layers(
     known = analysis.workloads.of(rows["model"].unique())
     rows = cost.with_cost(rows.reset_index(drop=True), known.workloads, analysis.layers, window)
     notes = list(_notes(rows, known))
+    if breakdown.merges_compilations:
+        rows = by_network(rows, analysis.networks, averaged=cost.COUNTS)
+        rows = cost.with_rates(rows, rows["mean_ns"])
     if breakdown.groups:
         rows = groups.grouped(rows, ["model", *breakdown.keys], summed=cost.COUNTS)
         rows = cost.with_rates(rows, rows["mean_ns"])
@@ -112,7 +117,8 @@ def _brief(rows: pd.DataFrame, breakdown: _Breakdown) -> list[str]:
     if breakdown.groups:
         columns += ["layers", "mean_ns"]
     else:
-        usual_time = "p50_ns" if rows["p50_ns"].notna().any() else "mean_ns"
+        has_medians = rows["p50_ns"].notna().any() and not breakdown.merges_compilations
+        usual_time = "p50_ns" if has_medians else "mean_ns"
         columns += ["layer", "type", "kernel", "count", usual_time]
     return [*columns, "total_ns", "share", "gflops_per_s"]
 

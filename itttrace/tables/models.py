@@ -12,6 +12,8 @@ from itttrace.tables.selection import chosen_models
 from itttrace.tables.table import Table
 from itttrace.trace.facts import Model
 
+SETUP = ("inferences", "inputs", "precision", "streams", "threads", "error")
+
 
 class Row(NamedTuple):
     model: str
@@ -26,6 +28,9 @@ class Row(NamedTuple):
     threads: str
     settings: str
     error: str
+    file: str
+    cache: str
+    network: str
 
 
 def models(analysis: Analysis, model: str | None = None) -> Table:
@@ -35,15 +40,25 @@ def models(analysis: Analysis, model: str | None = None) -> Table:
     compilations = activities[activities["action"].isin(vocabulary.COMPILING)]
     errors = dict(zip(compilations["model"], compilations["error"], strict=True))
     rows = [
-        _row(label, known[label], calls[label], errors.get(label, ""))
+        _row(label, known[label], calls[label], errors.get(label, ""), analysis.networks[label])
         for label in chosen_models(analysis, model)
     ]
     frame = pd.DataFrame(rows, columns=list(Row._fields))
     frame = frame.astype({"pid": "Int64", "cache_hit": "boolean", "inferences": int})
-    return Table(frame, brief=list(frame.columns.drop(["pid", "settings"])))
+    return Table(frame, brief=_brief(frame))
 
 
-def _row(label: str, model: Model, calls: int, error: str) -> Row:
+def _brief(frame: pd.DataFrame) -> list[str]:
+    columns = ["model", "file"]
+    if (frame["network"] != frame["model"]).any():
+        columns.append("network")
+    # Older results know only whether there was a hit.
+    is_known = (frame["cache"] != "") | frame["cache_hit"].isna()
+    cache = "cache" if is_known.all() else "cache_hit"
+    return [*columns, "device", "execution_devices", cache, *SETUP]
+
+
+def _row(label: str, model: Model, calls: int, error: str, network: str) -> Row:
     return Row(
         model=label,
         pid=model.pid,
@@ -57,4 +72,7 @@ def _row(label: str, model: Model, calls: int, error: str) -> Row:
         threads=model.settings.get("INFERENCE_NUM_THREADS", ""),
         settings=" ".join(f"{name}={value}" for name, value in model.settings.items()),
         error=error,
+        file=model.file,
+        cache=model.cache or "",
+        network=network,
     )

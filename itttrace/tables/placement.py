@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
 
 import pandas as pd
 
@@ -16,6 +15,7 @@ from itttrace.tables.table import Table
 from itttrace.trace.facts import Model
 
 NOTICEABLE_SHARE = 0.05  # of a model's time in reference kernels; nearly every model has some
+MOST_NAMED = 2  # models in one sentence
 BRIEF = ("layer", "type", "device", "kernel", "precision", "reason", "total_ns", "share")
 ALL_AS_ASKED = "No fallback, no other precision, and no noticeable time in reference kernels."
 
@@ -34,49 +34,85 @@ def placement(analysis: Analysis) -> Table:
 
 
 def remarks(analysis: Analysis) -> list[str]:
-    """A sentence for each way in which a model did not run as asked."""
-    found: list[str] = []
-    for label, model in analysis.models.items():
-        placed = analysis.placement[analysis.placement["model"] == label]
-        found += _on_fallback(label, model, flagged(placed, "fallback"))
-        found += _on_reference_kernels(label, flagged(placed, "reference"))
-        found += _on_precision(label, flagged(placed, "other_precision"))
-    return found
+    """A sentence for each way in which models did not run as asked, however many they are."""
+    placed = analysis.placement
+    found = [
+        _on_fallback(analysis.models, flagged(placed, "fallback")),
+        _on_reference_kernels(placed),
+        _on_precision(placed),
+    ]
+    return [remark for remark in found if remark]
 
 
-def _on_fallback(label: str, model: Model, layers: pd.DataFrame) -> Iterator[str]:
+def _on_fallback(models: dict[str, Model], layers: pd.DataFrame) -> str:
+    sentences = {}
+    for label, model in models.items():
+        if sentence := _fallback_of(label, model, layers[layers["model"] == label]):
+            sentences[label] = sentence
+    if not sentences:
+        return ""
+    first, *others = sentences
+    if not others:
+        return sentences[first]
+    return f"{sentences[first]} There was also a fallback in {_subject(others)}."
+
+
+def _fallback_of(label: str, model: Model, layers: pd.DataFrame) -> str:
     wanted = devices.preferred(model)
     used = devices.model_device(model)
-    elsewhere = {one for one in model.placement.values() if devices.is_fallback(model, one)}
     if devices.is_fallback(model, used):
-        yield f"{label} ran on {used}, though {wanted} comes first in {model.device}."
-    elif len(layers):
-        others = _commonest(layers["device"])
-        yield f"{label}: {_extent(layers)} fell back from {wanted} to {others}."
-    elif elsewhere:
-        others = ", ".join(sorted(elsewhere))
-        yield f"{label}: some operations fell back from {wanted} to {others}."
-
-
-def _on_reference_kernels(label: str, layers: pd.DataFrame) -> Iterator[str]:
-    is_untimed = layers["share"].isna().all()
-    if len(layers) and (is_untimed or layers["share"].sum() >= NOTICEABLE_SHARE):
-        yield f"{label}: {_extent(layers)} ran a reference kernel: {_commonest(layers['type'])}."
-
-
-def _on_precision(label: str, layers: pd.DataFrame) -> Iterator[str]:
+        return f"{label} ran on {used}, though {wanted} comes first in {model.device}."
     if len(layers):
-        used = _commonest(layers["precision"])
-        intended = _commonest(layers["model_precision"])
-        yield f"{label}: {_extent(layers)} ran in {used}, where the model has {intended}."
+        others = _commonest(layers["device"])
+        extent = _extent(layers, layers["share"].sum())
+        return f"{label}: {extent} fell back from {wanted} to {others}."
+    elsewhere = {one for one in model.placement.values() if devices.is_fallback(model, one)}
+    if elsewhere:
+        others = ", ".join(sorted(elsewhere))
+        return f"{label}: some operations fell back from {wanted} to {others}."
+    return ""
 
 
-def _extent(layers: pd.DataFrame) -> str:
+def _on_reference_kernels(placed: pd.DataFrame) -> str:
+    layers = flagged(placed, "reference")
+    shares = layers.groupby("model")["share"].sum(min_count=1)
+    noticeable = shares.index[shares.isna() | (shares >= NOTICEABLE_SHARE)]
+    layers = layers[layers["model"].isin(noticeable)]
+    if layers.empty:
+        return ""
+    return f"{_opening(layers, placed)} ran a reference kernel: {_commonest(layers['type'])}."
+
+
+def _on_precision(placed: pd.DataFrame) -> str:
+    layers = flagged(placed, "other_precision")
+    if layers.empty:
+        return ""
+    used = _commonest(layers["precision"])
+    intended = _commonest(layers["model_precision"])
+    return f"{_opening(layers, placed)} ran in {used}, where the model has {intended}."
+
+
+def _opening(layers: pd.DataFrame, placed: pd.DataFrame) -> str:
+    """Whose layers they are, how many, and their part of those models' time."""
+    labels = list(layers["model"].unique())
+    whole_ns = placed["total_ns"][placed["model"].isin(labels)].sum()
+    share = layers["total_ns"].sum() / max(whole_ns, 1)
+    return f"{_subject(labels)}: {_extent(layers, share)}"
+
+
+def _subject(labels: list[str]) -> str:
+    if len(labels) <= MOST_NAMED:
+        return " and ".join(labels)
+    return f"{labels[0]} and {len(labels) - 1:,} other models"
+
+
+def _extent(layers: pd.DataFrame, share: float) -> str:
     count = units.plural(len(layers), "layer")
     if layers["total_ns"].isna().all():
         return count
     time = units.duration(layers["total_ns"].sum())
-    return f"{count} ({time}, {units.percent(layers['share'].sum())} of its time)"
+    whose = "its" if layers["model"].nunique() == 1 else "their"
+    return f"{count} ({time}, {units.percent(share)} of {whose} time)"
 
 
 def _commonest(values: pd.Series[str]) -> str:

@@ -26,7 +26,7 @@ def scaling(analysis: Analysis) -> Table:
     """A row for each model and input shape. `network` is the same for each compilation of one."""
     require_spans(analysis.trace, "scaling")
     frame = _times(analysis.calls)
-    frame["network"] = [analysis.models[label].name for label in frame["model"]]
+    frame["network"] = [analysis.networks[label] for label in frame["model"]]
     sizes = [_elements(analysis.shapes.get(shape)) for shape in frame["shape"]]
     frame["input_elements"] = pd.Series(sizes, dtype="Int64")
 

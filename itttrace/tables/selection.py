@@ -12,6 +12,8 @@ from itttrace.analysis import Analysis
 from itttrace.errors import Error, Unavailable
 from itttrace.trace import Trace
 
+BY_NETWORK = "network"  # a value of `by`: all compilations of a network go by its first label
+
 
 def matcher(pattern: str | None) -> Callable[[str], bool]:
     """A glob, or any part of a name if it has no `*` or `?`. None matches every name."""

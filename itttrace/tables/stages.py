@@ -13,10 +13,11 @@ from itttrace.analysis.calls.benchmarks import benchmarked
 from itttrace.analysis.calls.stages import occurrences
 from itttrace.errors import Error, Unavailable
 from itttrace.tables import benchmark_stages
-from itttrace.tables.selection import chosen_models, of_models, require_spans
+from itttrace.tables.selection import BY_NETWORK, chosen_models, of_models, require_spans
 from itttrace.tables.table import Table
 from itttrace.trace.intervals import Window
 
+KEYS = ["model", "stage"]
 SPLITS = ("shape", "phase")
 REPEATED_STAGES = ("infer", "callback")  # for which a rate means something
 RATE_NOTE = "Per s busy counts only the time in which a call was running: not the program's rate."
@@ -42,15 +43,38 @@ def stages(
         is_divided = by is not None or start_ns is not None or end_ns is not None
         return _of_benchmark(analysis, model, is_divided)
     require_spans(analysis.trace, "stages")
-    keys = ["model", "stage"]
+    keys = list(KEYS)
     if by in SPLITS:
         keys.append(by)
-    elif by is not None:
-        raise Error(f"stages cannot be split by {by!r}: choose {' or '.join(SPLITS)}")
+    elif by not in (None, BY_NETWORK):
+        raise Error(f"stages cannot be split by {by!r}: choose {', '.join(SPLITS)} or {BY_NETWORK}")
 
     spans = of_models(analysis, occurrences(analysis.attribution), model)
     spans = spans[Window.between(start_ns, end_ns).holds(spans["start_ns"])]
-    return _table(analysis, _figures(spans, keys))
+    if by == BY_NETWORK:
+        return _table(_by_network(analysis, spans))
+    frame = _figures(spans, keys)
+    return _table(frame.assign(cache_hit=_cache_hits(analysis, frame)))
+
+
+def _by_network(analysis: Analysis, spans: pd.DataFrame) -> pd.DataFrame:
+    """`compilations` counts those that have the stage. A cache hit is one of them all."""
+    labels = spans["model"]
+    # What was read but never compiled is no network, and keeps its name.
+    firsts = labels.map(lambda label: analysis.networks.get(label, label))
+    merged = spans.assign(model=firsts.astype(object).astype(labels.dtype))
+    frame = _figures(merged, KEYS)
+    sources = pd.DataFrame({"label": labels, "cache_hit": _cache_hits(analysis, spans)})
+    groups = sources.groupby([merged[key] for key in KEYS], observed=True)
+    frame.insert(len(KEYS), "compilations", groups["label"].nunique().to_numpy())
+    is_known = groups["cache_hit"].count() > 0
+    return frame.assign(cache_hit=groups["cache_hit"].all().where(is_known).array)
+
+
+def _cache_hits(analysis: Analysis, rows: pd.DataFrame) -> pd.Series[bool]:
+    hits = {label: facts.cache_hit for label, facts in analysis.attribution.models.items()}
+    is_compilation = rows["stage"] == "compile"
+    return rows["model"].astype(object).map(hits).where(is_compilation).astype("boolean")
 
 
 def _of_benchmark(analysis: Analysis, model: str | None, is_divided: bool) -> Table:
@@ -64,17 +88,15 @@ def _of_benchmark(analysis: Analysis, model: str | None, is_divided: bool) -> Ta
     rows = benchmark_stages.rows(label, benchmark)
     frame = pd.DataFrame(list(rows), columns=["model", "stage", *FIGURES]).astype(FIGURES)
     notes = benchmark_stages.notes(analysis.models[label], benchmark)
-    return replace(_table(analysis, frame), notes=notes)
+    frame["cache_hit"] = _cache_hits(analysis, frame)
+    return replace(_table(frame), notes=notes)
 
 
-def _table(analysis: Analysis, frame: pd.DataFrame) -> Table:
+def _table(frame: pd.DataFrame) -> Table:
     frame["per_second"] = frame["per_second"].where(frame["stage"].isin(REPEATED_STAGES))
-    hits = {label: facts.cache_hit for label, facts in analysis.attribution.models.items()}
-    is_compilation = frame["stage"] == "compile"
-    frame["cache_hit"] = frame["model"].map(hits).where(is_compilation).astype("boolean")
-
     quiet = [name for name in ("failed", "truncated", "cache_hit") if not frame[name].any()]
-    return Table(frame, brief=list(frame.columns.drop(quiet)))
+    notes = [RATE_NOTE] if frame["per_second"].notna().any() else []
+    return Table(frame, brief=list(frame.columns.drop(quiet)), notes=notes)
 
 
 def _figures(spans: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from itttrace.trace import Trace
 from itttrace.trace.quantiles import LARGEST_VALUE, Quantiles
 from itttrace.trace.spans import Ints, Kind, Spans
 
-COLUMNS = ("p50_ns", "p99_ns", "max_ns")
+PERCENTILES = ("p50_ns", "p99_ns", "max_ns")
 NONE = -1
 
 
@@ -33,7 +33,7 @@ class Durations:
         np.maximum.at(self._longest, group, duration)
 
     def frame(self) -> pd.DataFrame:
-        """COLUMNS, with a row for each group."""
+        """PERCENTILES, with a row for each group."""
         p50, p99 = self._quantiles.at(len(self._longest), 0.5, 0.99)
         percentiles = pd.DataFrame({"p50_ns": p50, "p99_ns": p99}).round().astype("Int64")
         percentiles.loc[self._longest > LARGEST_VALUE] = pd.NA  # too long for Quantiles to tell

@@ -84,6 +84,17 @@ class Model:
     benchmark: Benchmark | None = None
 
     @property
+    def cache(self) -> str | None:
+        """What the model cache did: "off", "miss" or "hit"."""
+        if self.cache_hit:
+            return "hit"
+        if self.cache_enabled is False:
+            return "off"
+        if self.cache_enabled and self.cache_hit is False:
+            return "miss"
+        return None
+
+    @property
     def is_split(self) -> bool:
         """Whether a call passes through several compiled graphs, one for each device."""
         return self.device.startswith("HETERO")

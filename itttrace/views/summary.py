@@ -13,6 +13,8 @@ from itttrace import units, vocabulary
 from itttrace.analysis import Analysis
 from itttrace.analysis.calls.benchmarks import benchmarked
 from itttrace.analysis.layers.groups import grouped
+from itttrace.analysis.layers.merging import by_network
+from itttrace.analysis.layers.networks import has_only_replicas
 from itttrace.analysis.layers.timings import FROM_COUNTERS
 from itttrace.analysis.overhead import overhead
 from itttrace.errors import Unavailable
@@ -22,6 +24,7 @@ from itttrace.tables.functions import functions
 from itttrace.tables.hotspots import hotspots
 from itttrace.tables.reported_tasks import device_tasks, host_tasks
 from itttrace.tables.sampled import is_pythons
+from itttrace.tables.selection import BY_NETWORK
 from itttrace.tables.stages import RATE_NOTE, stages
 from itttrace.tables.table import Table
 from itttrace.trace.intervals import WHOLE_RUN, Window
@@ -60,7 +63,7 @@ def _loop(analysis: Analysis) -> Section:
 
 
 def _stages(analysis: Analysis) -> Section | None:
-    table = stages(analysis)
+    table = stages(analysis, by=BY_NETWORK if _has_workers(analysis) else None)
     if not table:
         run = analysis.trace.run
         if not run.is_own or run.may_lack_events or analysis.trace.paused:
@@ -79,6 +82,11 @@ def stages_section(table: Table, lines: list[str]) -> Section:
     if len(table) > MOST_STAGES:
         lines = [f"… and {len(table) - MOST_STAGES} smaller rows, in --table stages.", *lines]
     return Section("Stages", _largest_stages(table), lines)
+
+
+def _has_workers(analysis: Analysis) -> bool:
+    """They are shown as one. Compilations for another device or shape are worth their own rows."""
+    return has_only_replicas(analysis.attribution.models, analysis.networks)
 
 
 def _on_rate(analysis: Analysis) -> list[str]:
@@ -122,6 +130,8 @@ def _warm_up(analysis: Analysis) -> list[str]:
 
 
 def _layers(analysis: Analysis) -> Section | None:
+    if _has_workers(analysis):
+        return layers_section(by_network(analysis.layers, analysis.networks))
     return layers_section(analysis.layers)
 
 
@@ -129,7 +139,7 @@ def layers_section(layers: pd.DataFrame) -> Section | None:
     if layers.empty:
         return None
     top = layers.head(TOP)
-    time = "p50_ns" if layers["p50_ns"].notna().any() else "mean_ns"
+    time = "p50_ns" if top["p50_ns"].notna().all() else "mean_ns"
     columns = ["layer", "type", "kernel", time, "total_ns", "share"]
     if top["model"].nunique() > 1:
         columns.insert(0, "model")

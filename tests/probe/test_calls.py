@@ -139,6 +139,8 @@ def test_namesakes_cache_hits_and_blobs_stay_apart(run, tmp_path):
     cache_hits = [False, False, False, True]  # the fifth was imported
     assert list(models["cache_hit"].head(4)) == cache_hits
     assert list(result.table("stages").query("stage == 'compile'")["cache_hit"]) == cache_hits
+    assert list(models["cache"]) == ["off", "off", "miss", "hit", ""]
+    assert list(models["file"]) == ["net.xml", "", "net.xml", "net.xml", ""]
 
     counts = stage_counts(result)
     assert counts["net", "read"] == 1

@@ -116,6 +116,19 @@ def virtual(device):
         request.wait()
 
 
+def generic_file(folder):
+    """A model without a name of its own, compiled without a cache and then twice with one."""
+    path = Path(folder, "encoder", "openvino", "model.xml")
+    path.parent.mkdir(parents=True)
+    model = chain()
+    model.set_friendly_name("main_graph")
+    ov.save_model(model, path)
+    core.compile_model(core.read_model(path), "CPU")
+    core.set_property({"CACHE_DIR": str(Path(folder, "cache"))})
+    for _ in range(2):
+        core.compile_model(path, "CPU")
+
+
 def namesakes(folder):
     """Five models called "net": the nth makes n calls."""
     path = str(Path(folder, "net.xml"))

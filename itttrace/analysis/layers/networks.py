@@ -33,10 +33,14 @@ def networks(models: dict[str, Model]) -> dict[str, str]:
 
 def setup(model: Model) -> Hashable:
     """Equal for those compilations of one network that nothing recorded tells apart."""
-    settings = tuple(model.settings.items())
-    inputs = tuple(model.inputs.values())
-    layers = tuple(sorted((layer.type, layer.output_shapes) for layer in model.runtime.values()))
-    return model.device, settings, inputs, layers
+    return model.device, tuple(model.settings.items()), tuple(model.inputs.values())
+
+
+def has_only_replicas(models: dict[str, Model], networks: dict[str, str]) -> bool:
+    """Whether some network was compiled more than once, and each always in the same way."""
+    repeats = [(label, first) for label, first in networks.items() if label != first]
+    are_alike = (setup(models[label]) == setup(models[first]) for label, first in repeats)
+    return bool(repeats) and all(are_alike)
 
 
 def _origin(model: Model) -> tuple[str, str]:
@@ -46,7 +50,10 @@ def _origin(model: Model) -> tuple[str, str]:
 def _structure(label: str, model: Model) -> Hashable:
     """From the best evidence that there is. A name alone is none."""
     with suppress(Error):
-        return tuple(sorted(op.type for op in graph_of(label, model).operations))
+        graph = graph_of(label, model)
+        weights = Counter(op.outputs[0].shape for op in graph.ops if op.type == "Constant")
+        types = Counter(op.type for op in graph.operations)
+        return frozenset(types.items()), frozenset(weights.items())
     if model.runtime:
-        return tuple(sorted(layer.type for layer in model.runtime.values()))
+        return tuple(sorted((layer.type, layer.output_shapes) for layer in model.runtime.values()))
     return model.file or tuple(model.inputs.values()) or label

@@ -214,6 +214,10 @@ def _describe(model: Model, fields: dict[str, Any]) -> None:
         model.device = str(fields["device"])
     if fields.get("cache_hit") is not None:
         model.cache_hit = fields["cache_hit"] is True
+    if fields.get("cache_enabled") is not None:
+        model.cache_enabled = fields["cache_enabled"] is True
+    if "file" in fields:
+        model.file = str(fields["file"])
     if "execution_devices" in fields:
         model.execution_devices = tuple(map(str, fields["execution_devices"]))
     model.settings.update(_texts(fields.get("settings", {})))

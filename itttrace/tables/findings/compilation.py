@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from itttrace import units, vocabulary
 from itttrace.analysis import Analysis
+from itttrace.analysis.layers.networks import setup
 from itttrace.tables.findings.finding import Finding
-from itttrace.trace.facts import Model
 
 # Nearly every script compiles without a cache. That is worth a word if it outweighs the inferences,
 # or is long.
@@ -18,9 +17,6 @@ MIN_COMPILE_NS = 200_000_000
 OUTWEIGHS = 1.5
 LONG_WAIT_NS = 10_000_000_000
 MIN_REPEAT_NS = 100_000_000  # of a second compilation; a third is a habit at any price
-
-# OpenVINO numbers what has no name, and counts on with each model that is built or read.
-NUMBERED_NAME = re.compile(r"^Model\d+$")
 
 CACHE_ADVICE = (
     'Set core.set_property({"CACHE_DIR": folder}) and give compile_model the path of the model, so '
@@ -70,16 +66,7 @@ def _compilations_by_network(analysis: Analysis) -> list[list[Compilation]]:
     networks = defaultdict(list)
     for label, duration_ns in zip(spans["model"], spans["duration_ns"], strict=True):
         if label in analysis.models:
-            networks[_network(analysis.models[label])].append(Compilation(label, duration_ns))
+            model = analysis.models[label]
+            alike = model.pid, analysis.networks[label], setup(model)
+            networks[alike].append(Compilation(label, duration_ns))
     return list(networks.values())
-
-
-def _network(model: Model) -> Hashable:
-    """Equal for the compilations of one process that nothing recorded tells apart."""
-    if not model.runtime and not model.inputs:
-        return model.key
-    name = NUMBERED_NAME.sub("", model.name)
-    settings = tuple(model.settings.items())
-    inputs = tuple(model.inputs.values())
-    layers = tuple(sorted((layer.type, layer.output_shapes) for layer in model.runtime.values()))
-    return model.pid, name, model.device, settings, inputs, layers
