@@ -114,9 +114,8 @@ def _numbered(rows: pd.DataFrame) -> tuple[Ints, pd.DataFrame]:
     """A number for each row that equal rows share, and the row of each number."""
     if rows.columns.empty:
         return np.zeros(len(rows), np.int64), pd.DataFrame(index=[0])
-    numbers = (
-        rows.groupby(list(rows.columns), dropna=False, observed=True).ngroup().to_numpy(np.int64)
-    )
+    groups = rows.groupby(list(rows.columns), dropna=False, observed=True)
+    numbers = np.asarray(groups.ngroup(), np.int64)
     _, firsts = np.unique(numbers, return_index=True)
     return numbers, rows.iloc[firsts].reset_index(drop=True)
 
