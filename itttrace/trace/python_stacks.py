@@ -49,6 +49,6 @@ class PythonStacks:
     frames: list[PythonFrame] = field(default_factory=list)
     # A thread whose id in the kernel is not known has a negative one.
     threads: dict[Thread, Stretches] = field(default_factory=dict)
-    dormant: set[Thread] = field(default_factory=set)  # those that took next to no CPU time
     rate_hz: float = 0  # the mean
     sampler_cpu_ns: int | None = None
+    dormant: set[Thread] = field(default_factory=set)  # those that took next to no CPU time

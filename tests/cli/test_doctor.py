@@ -12,7 +12,8 @@ from support import cli, fixture, refusal
 def test_a_trial_model_proves_per_layer_events(tmp_path):
     vtune = constructed_vtune.install_stand_in(tmp_path)
     out = cli("doctor", env={"PATH": str(tmp_path)}).stdout
-    for subject in ("Built-in collector", "Per-layer events", "CPU device", f"VTune +{vtune}"):
+    subjects = ["Built-in collector", "Per-layer events", "CPU device", "Python's stacks"]
+    for subject in [*subjects, f"VTune +{vtune}"]:
         assert re.search(f"^ok +{subject}", out, re.MULTILINE), out
 
 

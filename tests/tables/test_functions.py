@@ -6,7 +6,7 @@ import pytest
 import itttrace
 from itttrace import vocabulary
 from itttrace.errors import Unavailable
-from support import cli, refusal, shared
+from support import ROOT, cli, refusal, shared
 
 MAIN, WORKER, OTHER = 1, 2, 3
 TASKS = [
@@ -99,8 +99,10 @@ def test_real_hardware_samples_fall_in_the_tasks_that_ran_them():
     assert inserting["cpu_ns"].sum() > 1.2e9  # of its 1.29 s
 
 
-def test_an_input_that_cannot_answer_says_why(googlenet):
-    assert "--collector vtune" in refusal("report", googlenet, "--table", "functions")
+def test_an_input_that_cannot_answer_says_why(result):
+    without_stacks = ROOT / "tests" / "results" / "format-1"
+    assert "--collector vtune" in refusal("report", without_stacks, "--table", "functions")
+    assert "only Python's stacks" in refusal("report", result, "--table", "functions", "--by=line")
     flat = itttrace.load(shared("vtune/reports/hotspots-2015-comma.csv"))
     with pytest.raises(Unavailable, match="no call stacks"):
         flat.table("stacks")
