@@ -9,6 +9,9 @@ READING = ("read", "convert")
 COMPILING = ("compile", "import")
 SETUP = (*READING, *COMPILING)
 CALLING = ("infer", "submit")  # a blocking call, and the start of an asynchronous one
+GET_STATE = "get_state"
+SET_STATE = "set_state"
+STATE_ACCESS = (GET_STATE, SET_STATE)
 OWN = "own"
 OWN_WORK = (OWN, ATTACH)  # counted in no stage
 

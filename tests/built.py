@@ -111,7 +111,7 @@ class Built:
         for thread, stretches in self._stretches.items():
             start, end, frame = np.array(sorted(stretches), np.int64).T
             threads[thread] = Stretches(frame, start, end)
-        return PythonStacks(list(self._frames), threads, self.stack_rate_hz)
+        return PythonStacks(list(self._frames), threads, rate_hz=self.stack_rate_hz)
 
     def trace(self):
         threads = {(pid, tid): "" for pid, tid, *_ in self._spans}

@@ -48,6 +48,7 @@ ACTIVITIES = {
     Part(Use.MEASURED, "itttrace's own work"): vocabulary.OWN_WORK,
     Part(Use.MEASURED, "reading and compiling"): vocabulary.SETUP,
     Part(Use.MEASURED, "waiting for inferences"): ("wait",),
+    Part(Use.MEASURED, "reading and writing states"): vocabulary.STATE_ACCESS,
 }
 
 

@@ -54,6 +54,7 @@ class Compiled:
         self.device = device
         ports = native.CompiledModel.inputs(model)
         self.inputs = [_input_name(port) for port in ports]
+        self.input_types = [_spell(port.get_element_type()) for port in ports]
         self.positions = {name: at for at, port in enumerate(ports) for name in port.get_names()}
         self.shapes = [port.get_partial_shape() for port in ports]
         self.dynamic = any(shape.is_dynamic for shape in self.shapes)
@@ -67,6 +68,7 @@ class Compiled:
         self.types: dict[str, str] | None = None  # by layer, for on_layer
         self.calls = 0
         self.next_look = 1  # the number of calls at which to look at the model again
+        self.next_handover = 1  # and the call whose inputs are to be noted next
         self.requests = 0
         self.users: dict[int, User] = {}
         self.crowd = FEW_USERS  # so many users that those who have gone are worth dropping

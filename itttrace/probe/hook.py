@@ -23,7 +23,11 @@ ANNOTATED = {
     "openvino": "stages",
     "openvino_genai": "generation",
     "optimum.intel.openvino.modeling_decoder": "generation",
+    "asyncio": "coroutines",
+    "ittapi": "coroutines",
 }
+# Annotated only as the second of a pair, so that a program with just one of them pays nothing.
+PARTNERS = {"asyncio": "ittapi", "ittapi": "asyncio"}
 NO_ITTAPI = "no-ittapi"  # a file among the facts, naming an interpreter that lacks it
 
 layer_callbacks: "list[Callable[..., object]]" = []
@@ -67,6 +71,8 @@ class Finder:
             _note_import(name)
         # Other hooks may ask every finder in turn, as we do.
         if name not in ANNOTATED or name in self.searching or name in sys.modules:
+            return None
+        if name in PARTNERS and PARTNERS[name] not in sys.modules:
             return None
         try:
             self.searching.add(name)

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from . import hook, journal, native, passive, shapes, tags, watch
+from . import handover, hook, journal, native, passive, shapes, tags, watch
 from .compiled import Compiled
 from .errors import from_signal
 from .requests import Requests, attend, finish_when_deleted
@@ -130,6 +130,10 @@ def _call(
     if hook.layer_callbacks and watch.AVAILABLE:
         watch.start()
     task = _task(model, kind, action, sizes, requests.callback and kind is Start)
+    if model.calls + 1 >= model.next_handover and task:
+        model.next_handover = 2 * (model.calls + 1)
+        note = handover.of_blocking_call if kind is Infer else handover.of_start
+        own(note, model, arguments, keywords)
     model.calls += 1
     if model.calls == 1:
         own(_before_first_call, model, requests.request(owner, 0), kind)

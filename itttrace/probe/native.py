@@ -42,6 +42,7 @@ Number = _numpy["generic"]
 Tensor = _bindings.get("Tensor", ())
 Port = _bindings.get("ConstOutput", ())
 Context = _bindings.get("RemoteContext", ())
+State: Any = _bindings.get("VariableState", ())
 Results = passive.imported(f"{_PYTHON_API}.utils.data_helpers", "OVDict")
 QueueClass = _bindings["AsyncInferQueue"]
 PublicQueue = _openvino["AsyncInferQueue"]

@@ -30,11 +30,11 @@ def of_call(model: Compiled, request: Any, inputs: Any) -> Shapes | None:
     if count == 1 and type(inputs) is native.Array:
         return (inputs.shape,)
     try:
-        given = _by_position(model, inputs)
+        given = by_position(model, inputs)
         sizes = []
         for at in range(count):
             value = given[at] if at in given else native.Request.get_input_tensor(request, at)
-            sizes.append(_shape(value))
+            sizes.append(of_value(value))
         return tuple(sizes)
     except Unknown:
         return None
@@ -43,7 +43,7 @@ def of_call(model: Compiled, request: Any, inputs: Any) -> Shapes | None:
         return None
 
 
-def _by_position(model: Compiled, inputs: Any) -> dict[int, Any]:
+def by_position(model: Compiled, inputs: Any) -> dict[int, Any]:
     kind = type(inputs)
     if inputs is None:
         return {}
@@ -103,7 +103,7 @@ def _is_plain_list(values: list[Any]) -> bool:
     return issubclass(type(first), SCALARS)
 
 
-def _shape(value: Any) -> Shape:
+def of_value(value: Any) -> Shape:
     kind = type(value)
     if kind is native.Array:
         return value.shape  # type: ignore[no-any-return]
@@ -128,7 +128,7 @@ def _list_shape(value: Any) -> Shape:
         items = _items(value)
         lengths.append(len(items))
         value = items[0] if items else 0
-    return (*lengths, *_shape(value))
+    return (*lengths, *of_value(value))
 
 
 def _is_plain_torch_tensor(value: Any) -> bool:

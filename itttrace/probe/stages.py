@@ -10,11 +10,34 @@ import time
 from types import ModuleType
 from typing import Any
 
-from . import counters, files, hook, inference, journal, native, origins, passive, snapshot, tags
+from . import (
+    counters,
+    files,
+    hook,
+    inference,
+    journal,
+    native,
+    origins,
+    passive,
+    snapshot,
+    states,
+    tags,
+)
 from .compiled import Compiled
 from .errors import pass_on
 from .origins import Origin
-from .tasks import Arguments, Keywords, Task, attach, followed, guarded, own, replace, traced
+from .tasks import (
+    Arguments,
+    Keywords,
+    Task,
+    argument,
+    attach,
+    followed,
+    guarded,
+    own,
+    replace,
+    traced,
+)
 
 GENERIC_NAME = re.compile(r"(Model\d+|main_graph|torch[-_]jit(-export)?|tf2onnx|\w+_Frontend_IR)?")
 CONVERTER_MODULES = ("openvino.tools.ovc", "openvino.tools.ovc.convert")
@@ -37,6 +60,8 @@ def annotate(openvino: ModuleType) -> None:
             if passive.imported(name, "convert_model") is original:
                 vars(sys.modules[name])["convert_model"] = openvino.convert_model
     inference.annotate(openvino)
+    if native.State:
+        states.annotate(openvino)
     atexit.register(guarded, _note_exit, os.getpid())
 
 
@@ -80,22 +105,22 @@ class Read(Stage):
 
 
 def _read(arguments: Arguments, keywords: Keywords) -> Task:
-    return Read("read", _argument(arguments, keywords, 1, "model"))
+    return Read("read", argument(arguments, keywords, 1, "model"))
 
 
 def _convert(arguments: Arguments, keywords: Keywords) -> Task:
-    return Read("convert", _argument(arguments, keywords, 0, "input_model"))
+    return Read("convert", argument(arguments, keywords, 0, "input_model"))
 
 
 class Compile(Stage):
     def __init__(self, action: str, arguments: Arguments, keywords: Keywords) -> None:
         self.source: Any = None
         if action == "compile":
-            self.source = _argument(arguments, keywords, 1, "model")
+            self.source = argument(arguments, keywords, 1, "model")
         self.model = native.model(self.source)
         self.weights = keywords.get("weights")
-        self.device = _device_name(_argument(arguments, keywords, 2, "device_name"))
-        self.config = _config(_argument(arguments, keywords, 3, "config"))
+        self.device = _device_name(argument(arguments, keywords, 2, "device_name"))
+        self.config = _config(argument(arguments, keywords, 3, "config"))
         self.origin = origins.of(self.source)
         self.name = self.origin.name
         unique = ""
@@ -198,10 +223,6 @@ def _extension_added(arguments: Arguments, _: None, start_ns: int) -> None:
     core, *extensions = arguments
     if any(passive.path(extension) is None for extension in extensions):
         tags.put(core, Extended())
-
-
-def _argument(arguments: Arguments, keywords: Keywords, position: int, name: str) -> Any:
-    return arguments[position] if position < len(arguments) else keywords.get(name)
 
 
 def _config(config: Any) -> dict[str, Any] | None:

@@ -65,6 +65,10 @@ class Bare(Task):
         self.handle = task.handle
 
 
+def argument(arguments: Arguments, keywords: Keywords, position: int, name: str) -> Any:
+    return arguments[position] if position < len(arguments) else keywords.get(name)
+
+
 def replace(owner: Any, name: str, wrap: Callable[[Function, Any], Function], how: Any) -> None:
     """Put `wrap(function, how)` in the place of a library's function, with its signature."""
     original = getattr(owner, name)

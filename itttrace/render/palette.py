@@ -59,6 +59,7 @@ _BUDGET_PARTS = {
     "waiting": INDIGO,
     "user_tasks": PINK,
     "itttrace": YELLOW,
+    "state": FOREST,
     "not_recorded": WINE,
 }
 # Python's sampled functions, the largest first, and then all the others. No stage has these.

@@ -44,6 +44,7 @@ PARTS = [
     Part("itttrace", "itttrace's own work"),
     Part("other", "the rest"),
     Part("inference", "infer calls, layers not recorded", is_rare=True),
+    Part("state", "reading and writing states", is_rare=True),
     Part("not_recorded", "not recorded", is_rare=True),
 ]
 MEANINGS = {part.name: part.meaning for part in PARTS}
@@ -196,6 +197,7 @@ def _claims(analysis: Analysis, work: _Work, wall_ns: int) -> list[_Claim]:
         _Claim("inference", Intervals.of_rows(work.blocking_calls)),
         _Claim("outside_layers", starting),
         _Claim("waiting", work.during("wait")),
+        _Claim("state", work.during(*vocabulary.STATE_ACCESS)),
         _Claim("not_recorded", Intervals.of_pairs(analysis.trace.paused)),
         _Claim("user_tasks", _user_tasks(analysis.trace, work.thread), is_in_python=True),
         _Claim("startup", start_up, is_in_python=True),

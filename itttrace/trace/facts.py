@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from enum import Enum
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,6 +59,40 @@ class Benchmark:
     lost_layers: bool = False  # the model's counters lack some that ran
 
 
+class Form(Enum):
+    """What kind of object an input is."""
+
+    ARRAY = "array"
+    TENSOR = "tensor"  # OpenVINO's own
+    LIST = "list"
+    OTHER = "other"
+
+
+@dataclass(frozen=True)
+class GivenInput:
+    """An input as the program passed it."""
+
+    name: str
+    model_type: str  # as OpenVINO spells it: f32
+    form: Form
+    elements: int | None = None
+    size_bytes: int | None = None
+    # Of an array alone.
+    type: str = ""  # as NumPy spells it: float64
+    contiguous: bool = True  # in C order
+    writeable: bool = True
+
+
+@dataclass(frozen=True)
+class Handover:
+    """How one call passed its inputs and took its outputs. None is unknown."""
+
+    inputs: tuple[GivenInput, ...] = ()
+    share_inputs: bool | None = None
+    share_outputs: bool | None = None
+    output_bytes: int | None = None
+
+
 @dataclass(eq=False)
 class Model:
     """One compilation or import."""
@@ -81,6 +116,8 @@ class Model:
     placement: dict[str, str] = field(default_factory=dict)  # operation: device, under HETERO
     counters: list[LayerCounter] = field(default_factory=list)
     counted: int | None = None  # inferences behind `counters`
+    handovers: list[Handover] = field(default_factory=list)  # of calls 1, 2, 4, 8...
+    state_bytes: list[int] = field(default_factory=list)  # of as few gets and sets of a state
     benchmark: Benchmark | None = None
 
     @property

@@ -1,9 +1,12 @@
 """`bad_habits.py NAME`: programs that each do one thing blatantly badly, and a few that do well."""
 
 import sys
+import threading
+import time
 
 import numpy as np
 import openvino as ov
+from openvino.op.util import Variable, VariableInfo
 from small_models import f32_core, ops
 
 ONE_THREAD = {"INFERENCE_NUM_THREADS": 1}
@@ -42,6 +45,10 @@ def deep_convolutions():
     return convolutions(kernels=[3] * 16)
 
 
+def tiny(width=256):
+    return model(lambda x: ops.matmul(x, values(256, width), False, False), 1, 256)
+
+
 def loop(network, settings=ONE_THREAD, runs=30):
     compiled = core.compile_model(network, "CPU", settings)
     data = values(*compiled.input().shape)
@@ -49,20 +56,88 @@ def loop(network, settings=ONE_THREAD, runs=30):
         compiled(data)
 
 
+def scale_pixels():
+    pixels = [pixel % 256 / 255 for pixel in range(32 * 48 * 48 * 8)]
+    return np.array(pixels, np.float32)[::8].reshape(IMAGE).copy()
+
+
 def python_overhead():
     compiled = core.compile_model(convolutions(), "CPU", ONE_THREAD)
     for _ in range(10):
-        pixels = [pixel % 256 / 255 for pixel in range(32 * 48 * 48 * 8)]
-        image = np.array(pixels, np.float32)[::8]
-        compiled(image.reshape(IMAGE).copy())
+        compiled(scale_pixels())
 
 
-def outside_layers():
+def store_result(request, userdata):
+    time.sleep(0.06)
+
+
+def slow_callback():
+    queue = ov.AsyncInferQueue(core.compile_model(tiny(), "CPU", ONE_THREAD), 4)
+    queue.set_callback(store_result)
+    for _ in range(12):
+        queue.start_async(values(1, 256))
+    queue.wait_all()
+
+
+def state_copies():
+    info = VariableInfo()
+    info.data_shape = ov.PartialShape([-1, 1024])
+    info.data_type = ov.Type.f32
+    info.variable_id = "past"
+    variable = Variable(info)
+    past = ops.read_value(variable)
+    data = ops.parameter([1, 1024], np.float32)
+    output = ops.result(ops.add(data, ops.gather(past, np.array([0]), np.array(0))))
+    network = ov.Model([output], [ops.assign(past, variable)], [data], "habit")
+    request = core.compile_model(network, "CPU", ONE_THREAD).create_infer_request()
+    (state,) = request.query_state()
+    state.state = ov.Tensor(np.ones((8192, 1024), np.float32))
+    for _ in range(12):
+        request.infer(values(1, 1024))
+        state.state = ov.Tensor(state.state.data)
+
+
+def crunch():
+    while True:
+        sum(range(1000))
+
+
+def gil_contention():
+    request = core.compile_model(convolutions(), "CPU", ONE_THREAD).create_infer_request()
+    data = values(*IMAGE)
+    request.infer(data)
+    sys.setswitchinterval(0.03)
+    threading.Thread(target=crunch, daemon=True).start()
+    for _ in range(20):
+        request.infer(data, share_inputs=True, share_outputs=True)
+
+
+def input_conversion():
     network = model(lambda x: ops.reduce_max(x, [1]), 1024, 2048)
     compiled = core.compile_model(network, "CPU", ONE_THREAD)
     doubles = random.random((2048, 1024)).T
     for _ in range(10):
         compiled(doubles)
+
+
+def outside_layers():
+    network = model(lambda x: ops.gather(x, np.array([0]), np.array(0)), 1024, 2048)
+    request = core.compile_model(network, "CPU", ONE_THREAD).create_infer_request()
+    data = values(1024, 2048)
+    for _ in range(30):
+        request.infer(data)
+
+
+def after_pause():
+    """The weights fit the CPU's caches, and each pause pushes them out."""
+    request = core.compile_model(tiny(), "CPU", ONE_THREAD).create_infer_request()
+    data = values(1, 256)
+    other_work = np.zeros(8_000_000, np.uint8)
+    for _ in range(30):
+        other_work += 1
+        time.sleep(0.05)
+        for _ in range(4):
+            request.infer(data)
 
 
 def new_shapes():
@@ -80,6 +155,18 @@ def reorders():
         return x
 
     loop(model(build, 1, 32, 128, 128))
+
+
+def large_input():
+    def build(x):
+        return ops.convolution(x, values(8, 3, 1, 1), [8, 8], [0, 0], [0, 0], [1, 1])
+
+    steps = ov.preprocess.PrePostProcessor(model(build, 1, 3, 540, 960))
+    steps.input().tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
+    steps.input().model().set_layout(ov.Layout("NCHW"))
+    compiled = core.compile_model(steps.build(), "CPU", ONE_THREAD)
+    for _ in range(20):
+        compiled(np.ones((1, 540, 960, 3), np.uint8))
 
 
 def reference_kernels():
@@ -110,6 +197,12 @@ def uncached_compile(settings=ONE_THREAD):
         return x
 
     loop(model(build, 1, 8), settings, runs=1)
+
+
+def many_compiles():
+    for width in range(8, 28):
+        network = convolutions(kernels=[3] * 24, shape=(1, 32, 8, width))
+        core.compile_model(network, "CPU", ONE_THREAD)
 
 
 def cached_compile():

@@ -133,6 +133,34 @@ def array_like_input():
 
 
 @case
+def switches_that_must_be_asked():
+    class Switch:
+        __bool__ = counting("bool", lambda self: True)
+
+    request = compiled(rows=2).create_infer_request()
+    request.infer(batch(2), Switch())
+    request.infer(batch(2), share_inputs=Switch(), share_outputs=np.True_)
+
+
+@case
+def states():
+    data = ov.opset13.parameter([2], np.float32)
+    past = ov.opset6.read_value(data, "past")
+    total = ov.opset13.add(past, data)
+    network = ov.Model([ov.opset13.result(total)], [ov.opset6.assign(total, "past")], [data])
+    request = core.compile_model(network, "CPU").create_infer_request()
+    (state,) = request.query_state()
+    state.state = watched(ov.Tensor, "get_byte_size")(np.array([1, 2], np.float32))
+    request.infer(np.ones(2, np.float32))
+    print(state.state.data, type(state).state.__doc__)
+    show_error(lambda held=state: setattr(held, "state", None))
+    show_error(lambda held=state: delattr(held, "state"))
+    reference = weakref.ref(state)
+    del state
+    print(reference())
+
+
+@case
 def input_with_properties():
     class Lazy(watched(object)):
         shape = property(counting("shape", lambda self: (2, 128)))

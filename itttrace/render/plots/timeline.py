@@ -21,7 +21,7 @@ from itttrace.trace.intervals import Window
 from itttrace.trace.spans import Ints, Thread
 from itttrace.views.plots.sampled import Band, SampledRows
 from itttrace.views.plots.tasks import OTHER_FAMILY
-from itttrace.views.plots.timeline import OWN_WORK, START_UP, WAITING, TimelinePlot
+from itttrace.views.plots.timeline import OWN_WORK, START_UP, STATE, WAITING, TimelinePlot
 
 MOST_THREADS = 72
 MOST_CAPTIONS = 20  # for each colour in a lane
@@ -30,7 +30,7 @@ BAR_HEIGHT = 0.74  # of a row
 STAGE_DEPTH = -1  # a thread's stages lie above its tasks
 SAMPLED_DEPTH = 1000  # and its sampled functions below them
 ROW_NAMES = {0: "↳ tasks", SAMPLED_DEPTH: "↳ Python, sampled"}
-BETWEEN_STAGES = {START_UP: "#d9d9d9", WAITING: "#a9b7c2", OWN_WORK: "#555555"}
+BETWEEN_STAGES = {START_UP: "#d9d9d9", WAITING: "#a9b7c2", STATE: "#225522", OWN_WORK: "#555555"}
 # For each family of tasks. Paul Tol's light scheme: paler than the stages.
 TASK_COLOURS = ("#44bb99", "#eedd88", "#99ddff", "#ffaabb", "#aaaa00", "#ee8866", "#c4bba8")
 

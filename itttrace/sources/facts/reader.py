@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +14,18 @@ from itttrace.sources import runtime_graph, samples
 from itttrace.sources.facts.links import Links, NamingWindow, SourceModel
 from itttrace.sources.text import sound_json
 from itttrace.trace import Trace
-from itttrace.trace.facts import LayerCounter, Lifetime, Model, Outcome, Shapes, Site, TimedImport
+from itttrace.trace.facts import (
+    Form,
+    GivenInput,
+    Handover,
+    LayerCounter,
+    Lifetime,
+    Model,
+    Outcome,
+    Shapes,
+    Site,
+    TimedImport,
+)
 
 # What a line of the wrong form, or with a field of the wrong type, can raise.
 DAMAGE = (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError)
@@ -142,6 +154,31 @@ class _Reader:
             counters.append(counter)
         owner.counters = counters
 
+    def on_handover(
+        self,
+        model: str,
+        inputs: list[dict[str, Any]],
+        share_inputs: bool | None,
+        share_outputs: bool | None = None,
+        output_bytes: int | None = None,
+    ) -> None:
+        handover = Handover(
+            inputs=tuple(map(_given_input, inputs)),
+            share_inputs=_optional_bool(share_inputs),
+            share_outputs=_optional_bool(share_outputs),
+            output_bytes=_optional_size(output_bytes),
+        )
+        self._model(model).handovers.append(handover)
+
+    def on_state(self, model: str, size_bytes: int) -> None:
+        self._model(model).state_bytes.append(_size(size_bytes))
+
+    def on_interleaved(self, task: str) -> None:
+        self._note(
+            f"The task {task} ended while a later one on its thread was open, as happens around an "
+            "await. Such tasks have each other's times: use ittapi.overlapped_task for them."
+        )
+
     def on_memory(self, readings: list[list[int] | None]) -> None:
         self.readings += [
             (self._time(time_ns), int(resident), int(anonymous))
@@ -196,6 +233,9 @@ HANDLERS: dict[str, Callable[..., None]] = {
     "naming": _Reader.on_naming,
     "outcome": _Reader.on_outcome,
     "counters": _Reader.on_counters,
+    "handover": _Reader.on_handover,
+    "state": _Reader.on_state,
+    "interleaved": _Reader.on_interleaved,
     "memory": _Reader.on_memory,
     "fault": _Reader.on_fault,
 }
@@ -225,6 +265,19 @@ def _describe(model: Model, fields: dict[str, Any]) -> None:
     model.placement.update(_texts(fields.get("placement", {})))
 
 
+def _given_input(fields: dict[str, Any]) -> GivenInput:
+    return GivenInput(
+        name=str(fields["name"]),
+        model_type=str(fields["model_type"]),
+        form=Form(fields["form"]),
+        elements=_optional_size(fields.get("elements")),
+        size_bytes=_optional_size(fields.get("size_bytes")),
+        type=str(fields.get("type", "")),
+        contiguous=fields.get("contiguous") is not False,
+        writeable=fields.get("writeable") is not False,
+    )
+
+
 def _texts(values: dict[str, Any]) -> dict[str, str]:
     return {key: str(value) for key, value in values.items()}
 
@@ -237,6 +290,20 @@ def _shapes(shapes: dict[str, list[int]] | None) -> Shapes | None:
 
 def _optional_int(value: int | None) -> int | None:
     return None if value is None else int(value)
+
+
+def _optional_bool(value: bool | None) -> bool | None:
+    return None if value is None else value is True
+
+
+def _optional_size(value: int | None) -> int | None:
+    return None if value is None else _size(value)
+
+
+def _size(value: int) -> int:
+    if not 0 <= int(value) < sys.maxsize:
+        raise OverflowError
+    return int(value)
 
 
 def _lines(path: Path) -> Iterator[bytes]:

@@ -22,7 +22,14 @@ from itttrace.views.plots.tasks import Tasks
 # What a thread does between stages.
 START_UP = "start-up"
 WAITING = "waiting"
+STATE = "reading and writing states"
 OWN_WORK = "itttrace"
+BY_ACTION = {
+    "wait": WAITING,
+    vocabulary.GET_STATE: STATE,
+    vocabulary.SET_STATE: STATE,
+    vocabulary.OWN: OWN_WORK,
+}
 COLUMNS = ["pid", "tid", "start_ns", "end_ns", "stage", "model"]
 
 
@@ -79,7 +86,7 @@ def timeline(
 
 def _with_what_lies_between(analysis: Analysis, stages: pd.DataFrame) -> pd.DataFrame:
     activities = analysis.attribution.activities
-    names = activities["action"].astype(object).map({"wait": WAITING, vocabulary.OWN: OWN_WORK})
+    names = activities["action"].astype(object).map(BY_ACTION)
     between = activities.assign(stage=names, model="").dropna(subset="stage")
     frames = [stages[COLUMNS], between[COLUMNS], _start_up(analysis.trace)]
     filled = [frame for frame in frames if len(frame)]
@@ -103,7 +110,7 @@ def _totals(spans: pd.DataFrame, window: Window) -> list[StageTotal]:
     totals = by_stage.sum()
     return [
         StageTotal(stage, counts[stage], totals[stage])
-        for stage in (*vocabulary.STAGES, START_UP, WAITING, OWN_WORK)
+        for stage in (*vocabulary.STAGES, START_UP, WAITING, STATE, OWN_WORK)
         if stage in counts
     ]
 
