@@ -1,7 +1,8 @@
 """Advice, ranked by the time at stake.
 
 A rule is a function from an Analysis to its findings. It raises Unavailable if the input lacks what
-it goes by. RULES lists it, and docs/findings.md describes it under the function's name.
+it goes by. Its advice follows from what the result holds, and is never what the program does
+already. RULES lists it, and docs/findings.md describes it under the function's name.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ import pandas as pd
 
 from itttrace.analysis import Analysis
 from itttrace.errors import Unavailable
-from itttrace.tables.findings import calls, compilation, kernels, memory, threads
+from itttrace.tables.findings import between, calls, compilation, kernels, memory, outside, threads
 from itttrace.tables.findings.finding import Finding
 from itttrace.tables.selection import of_models
 from itttrace.tables.table import Table
@@ -21,9 +22,14 @@ from itttrace.tables.table import Table
 Rule = Callable[[Analysis], Iterator[Finding]]
 
 RULES: tuple[Rule, ...] = (
-    calls.python_overhead,
-    calls.outside_layers,
+    between.python_overhead,
+    between.slow_callback,
+    between.state_copies,
+    outside.gil_contention,
+    outside.input_conversion,
+    outside.outside_layers,
     calls.new_shapes,
+    calls.after_pause,
     kernels.reorders,
     kernels.reference_kernels,
     kernels.device_fallback,

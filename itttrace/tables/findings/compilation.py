@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from itttrace import units, vocabulary
 from itttrace.analysis import Analysis
 from itttrace.analysis.layers.networks import setup
 from itttrace.tables.findings.finding import Finding
+from itttrace.trace.intervals import Intervals
 
 # Nearly every script compiles without a cache. That is worth a word if it outweighs the inferences,
 # or is long.
@@ -18,10 +19,30 @@ OUTWEIGHS = 1.5
 LONG_WAIT_NS = 10_000_000_000
 MIN_REPEAT_NS = 100_000_000  # of a second compilation; a third is a habit at any price
 
-CACHE_ADVICE = (
-    'Set core.set_property({"CACHE_DIR": folder}) and give compile_model the path of the model, so '
-    "that later runs load the compiled model. If a cache is set already, this run has filled it."
+SET_CACHE = (
+    'set core.set_property({"CACHE_DIR": folder}), so that later runs load what this one compiled.'
 )
+
+
+class Cache(NamedTuple):
+    evidence: str
+    advice: str
+
+
+# By Model.cache_enabled, which older results lack.
+CACHES = {
+    False: Cache("with the cache off", f"Before compiling, {SET_CACHE}"),
+    True: Cache(
+        "and missed the cache",
+        "If this was the first run with that cache, the next should load from it. If not, check "
+        "that its folder is writable and kept between runs, and that the models, their settings "
+        "and OpenVINO's version stay the same.",
+    ),
+    None: Cache(
+        "and did not come from a cache",
+        f"This result does not show whether one was set. If not, {SET_CACHE}",
+    ),
+}
 REPEAT_ADVICE = (
     "Unless their weights differ, compile once and keep the compiled model. For parallel work, "
     "create several infer requests from it."
@@ -30,7 +51,12 @@ REPEAT_ADVICE = (
 
 class Compilation(NamedTuple):
     model: str
-    duration_ns: int
+    start_ns: int
+    end_ns: int
+
+    @property
+    def duration_ns(self) -> int:
+        return self.end_ns - self.start_ns
 
 
 def uncached_compile(analysis: Analysis) -> Iterator[Finding]:
@@ -40,12 +66,30 @@ def uncached_compile(analysis: Analysis) -> Iterator[Finding]:
     inferences = "nothing was inferred"
     if inferring_ns:
         inferences = f"all inferences took {units.duration(inferring_ns)}"
-    for first, *_ in _compilations_by_network(analysis):
-        is_uncached = analysis.models[first.model].cache_hit is False  # None is unknown
-        if is_uncached and first.duration_ns >= least_ns:
-            time = units.duration(first.duration_ns)
-            evidence = f"Compiling took {time} and did not come from a cache; {inferences}."
-            yield Finding(first.model, first.duration_ns, evidence, CACHE_ADVICE)
+    firsts = [first for first, *_ in _compilations_by_network(analysis)]
+    # None is unknown.
+    uncached = [first for first in firsts if analysis.models[first.model].cache_hit is False]
+    # Those of several threads or processes may overlap.
+    compiling_ns = Intervals.of_pairs([(each.start_ns, each.end_ns) for each in uncached]).length()
+    if compiling_ns < least_ns:
+        return
+
+    longest = max(uncached, key=lambda compilation: compilation.duration_ns)
+    subject = "Compiling" if len(uncached) == 1 else f"Compiling {len(uncached):,} models"
+    state = _costliest_cache_state(analysis, uncached)
+    alike = sum(analysis.models[each.model].cache_enabled is state for each in uncached)
+    cache = CACHES[state]
+    which = "" if alike == len(uncached) else f" for {alike:,} of them"
+    time = units.duration(compiling_ns)
+    evidence = f"{subject} took {time} {cache.evidence}{which}; {inferences}."
+    yield Finding(longest.model, compiling_ns, evidence, cache.advice)
+
+
+def _costliest_cache_state(analysis: Analysis, uncached: list[Compilation]) -> bool | None:
+    times: Counter[bool | None] = Counter()
+    for compilation in uncached:
+        times[analysis.models[compilation.model].cache_enabled] += compilation.duration_ns
+    return max(times, key=times.__getitem__)
 
 
 def repeated_compile(analysis: Analysis) -> Iterator[Finding]:
@@ -64,9 +108,9 @@ def _compilations_by_network(analysis: Analysis) -> list[list[Compilation]]:
     spans = analysis.stage_spans
     spans = spans[(spans["stage"] == "compile") & ~spans["failed"]]
     networks = defaultdict(list)
-    for label, duration_ns in zip(spans["model"], spans["duration_ns"], strict=True):
-        if label in analysis.models:
-            model = analysis.models[label]
-            alike = model.pid, analysis.networks[label], setup(model)
-            networks[alike].append(Compilation(label, duration_ns))
+    for row in spans[list(Compilation._fields)].itertuples(index=False):
+        compilation = Compilation(*row)
+        if model := analysis.models.get(compilation.model):
+            alike = model.pid, analysis.networks[compilation.model], setup(model)
+            networks[alike].append(compilation)
     return list(networks.values())

@@ -17,7 +17,7 @@ from itttrace.analysis.layers.placement import QUANTIZED, flagged
 from itttrace.errors import Unavailable
 from itttrace.graph import bits
 from itttrace.tables.findings.finding import Finding, each_model, matters
-from itttrace.trace.facts import Model
+from itttrace.trace.facts import Model, RuntimeLayer
 
 # Of a model's time in layers.
 REORDER_SHARE = 0.15
@@ -26,28 +26,13 @@ PRECISION_SHARE = 0.1
 
 REORDER_TYPES = ("reorder", "convert")  # in lower case: plugins differ
 NARROW_HINTS = ("bf16", "f16")
+PREPARING_TYPES = (*REORDER_TYPES, "input", "const", "transpose", "reshape", "eltwise", "subgraph")
 
-REORDER_ADVICE = (
-    "Each lies between layers that want different layouts or precisions: see its neighbours in "
-    "--table ops. Give the model its inputs in its own type and layout, and replace or quantize "
-    "the operation that breaks the chain."
-)
-REFERENCE_ADVICE = (
-    "Try a newer OpenVINO, static shapes or another precision for these operations, or express "
-    "them through others that have optimised kernels. --table placement lists them."
-)
-FALLBACK_ADVICE = (
-    "Compile for {device} alone to see why it refuses: a missing driver, a dynamic shape or an "
-    "operation that it lacks. Each crossing between devices also copies data."
-)
+FALLBACK_ADVICE = "Compile for {device} alone to see whether it refuses the model, and why."
+CROSSING_ADVICE = " Each crossing between devices also copies data."
 QUANTIZATION_ADVICE = (
-    "The device has no integer kernel for this form of quantization, so the model pays for the "
-    "conversions and gains nothing. Quantize it statically, with NNCF, or use the floating-point "
-    "model."
-)
-PRECISION_ADVICE = (
-    "The device lacks these kernels in that precision. Check OPTIMIZATION_CAPABILITIES, and set "
-    "INFERENCE_PRECISION_HINT to a precision that it lists."
+    "The device ran no integer kernel for this form of quantization, so these layers pay for the "
+    "conversions and gain nothing. Compare with the floating-point model, or with another form."
 )
 
 
@@ -56,14 +41,64 @@ def reorders(analysis: Analysis) -> Iterator[Finding]:
     moving = layers[layers["type"].fillna("").str.lower().isin(REORDER_TYPES)]
     for own in _weighty(analysis, moving, REORDER_SHARE):
         deed = "only changed the layout or the element type of data"
-        yield _finding(analysis, own, deed, REORDER_ADVICE)
+        yield _finding(analysis, own, deed, _reorder_advice(analysis, own.iloc[0]))
+
+
+def _reorder_advice(analysis: Analysis, largest: pd.Series[str]) -> str:
+    """By where the largest lies in the runtime graph."""
+    runtime = analysis.models[largest["model"]].runtime
+    layer = runtime.get(largest["layer"])
+    readers = [other for other in runtime.values() if largest["layer"] in other.inputs]
+    if layer is None or not readers or not layer.inputs or layer.inputs[0] not in runtime:
+        return "This result does not show what needs the change."
+    reader = _title(readers[0])
+    if _prepares_an_input(runtime, layer):
+        return (
+            f"The largest prepares the model's input for {reader}, and its time grows with that "
+            "input. If the task allows, pass a smaller one."
+        )
+    source = runtime[layer.inputs[0]]
+    return (
+        f"The largest lies between {_title(source)} and {reader}, which want "
+        "different layouts or precisions. Try to express one of the two by other operations."
+    )
+
+
+def _title(layer: RuntimeLayer) -> str:
+    if layer.type in layer.name:
+        return layer.name
+    return f"{layer.name} ({layer.type})"
+
+
+def _prepares_an_input(runtime: dict[str, RuntimeLayer], layer: RuntimeLayer) -> bool:
+    """Whether nothing but element-wise work and moves of data comes before it."""
+    seen = {layer.name}
+    pending = [layer]
+    while pending:
+        current = pending.pop()
+        if current.type.lower() not in PREPARING_TYPES:
+            return False
+        sources = (set(current.inputs) & runtime.keys()) - seen
+        seen |= sources
+        pending += [runtime[name] for name in sources]
+    return any(runtime[name].type == "Input" for name in seen)
 
 
 def reference_kernels(analysis: Analysis) -> Iterator[Finding]:
     slow = flagged(_timed_layers(analysis), "reference")
     for own in _weighty(analysis, slow, REFERENCE_SHARE):
         deed = f"ran a reference kernel instead of an optimised one: {_distinct(own['type'])}"
-        yield _finding(analysis, own, deed, REFERENCE_ADVICE)
+        yield _finding(analysis, own, deed, _reference_advice(analysis, own))
+
+
+def _reference_advice(analysis: Analysis, layers: pd.DataFrame) -> str:
+    shapes = analysis.models[layers["model"].iloc[0]].inputs.values()
+    is_dynamic = any("?" in shape or ".." in shape for shape in shapes)
+    tries = "a newer OpenVINO, static shapes" if is_dynamic else "a newer OpenVINO"
+    return (
+        f"Try {tries} or another precision for these operations, or express them through others "
+        "that have optimised kernels. --table placement lists them."
+    )
 
 
 def device_fallback(analysis: Analysis) -> Iterator[Finding]:
@@ -79,6 +114,8 @@ def _fallback(analysis: Analysis, label: str, model: Model, elsewhere: list[str]
     wanted = devices.preferred(model)
     deed = f"ran on {', '.join(elsewhere)}, though {wanted} comes first in {model.device}"
     advice = FALLBACK_ADVICE.format(device=wanted)
+    if len(set(model.placement.values())) > 1:
+        advice += CROSSING_ADVICE
 
     layers = flagged(analysis.placement, "fallback")
     timed = layers[(layers["model"] == label) & layers["total_ns"].notna()]
@@ -99,9 +136,20 @@ def precision_fallback(analysis: Analysis) -> Iterator[Finding]:
     wanted_bits = layers["wanted"].map(bits).astype(int)
     for own in _weighty(analysis, layers[used_bits > wanted_bits], PRECISION_SHARE):
         deed = f"ran in {_distinct(own['precision'])} instead of {_distinct(own['wanted'])}"
-        is_quantized = (own["wanted"] == QUANTIZED).any()
-        advice = QUANTIZATION_ADVICE if is_quantized else PRECISION_ADVICE
-        yield _finding(analysis, own, deed, advice)
+        yield _finding(analysis, own, deed, _precision_advice(analysis, own))
+
+
+def _precision_advice(analysis: Analysis, layers: pd.DataFrame) -> str:
+    if (layers["wanted"] == QUANTIZED).any():
+        return QUANTIZATION_ADVICE
+    wanted = layers["wanted"].iloc[0]
+    settings = analysis.models[layers["model"].iloc[0]].settings
+    if settings.get("INFERENCE_PRECISION_HINT") == wanted:
+        return (
+            f"The hint is {wanted} already, and the device did not follow it for these layers. "
+            "--table placement has their kernels."
+        )
+    return f"If OPTIMIZATION_CAPABILITIES lists {wanted}, set INFERENCE_PRECISION_HINT to it."
 
 
 def _wanted_precisions(analysis: Analysis, layers: pd.DataFrame) -> pd.Series[str]:

@@ -8,6 +8,7 @@ from itttrace import units
 from itttrace.analysis import Analysis
 from itttrace.analysis.resources.memory import StageMemory
 from itttrace.tables.findings.finding import Finding
+from itttrace.trace.facts import Model
 
 MIN_GROWTH_BYTES = 8_000_000
 
@@ -16,9 +17,10 @@ SHAPES_ADVICE = (
     "sizes, or lower CPU_RUNTIME_CACHE_CAPACITY."
 )
 HOARDING_ADVICE = (
-    "Look for results, tensors or infer requests that the loop keeps, and for state that is never "
-    "reset."
+    "The trace does not show what holds it. Look for results, tensors or infer requests that the "
+    "loop keeps."
 )
+STATE_ADVICE = " The model also has a state, which may grow until it is reset."
 
 
 def memory_growth(analysis: Analysis) -> Iterator[Finding]:
@@ -37,7 +39,14 @@ def memory_growth(analysis: Analysis) -> Iterator[Finding]:
     calls = analysis.steady_calls
     new_shapes = calls["new_shape"][calls["model"] == stage.model].sum()
     advice = SHAPES_ADVICE if new_shapes > stage.count / 2 else HOARDING_ADVICE
+    if _has_state(analysis.models.get(stage.model)):
+        advice += STATE_ADVICE
     yield Finding(stage.model, None, evidence, advice)
+
+
+def _has_state(model: Model | None) -> bool:
+    layers = model.runtime.values() if model else ()
+    return any(layer.type.startswith("MemoryInput") for layer in layers)
 
 
 def _rate(stage: StageMemory) -> int:

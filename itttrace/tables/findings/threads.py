@@ -20,17 +20,9 @@ from itttrace.trace.spans import Ints
 
 CROWDED = 1.5  # threads for each core
 
-STREAMS_ADVICE = (
-    "Each stream has only its part of the device. Keep {requests} requests in flight with "
-    'AsyncInferQueue, or compile with {{"PERFORMANCE_HINT": "LATENCY"}} and no NUM_STREAMS.'
-)
 QUOTA_ADVICE = (
     'Compile with {{"INFERENCE_NUM_THREADS": {threads}}}, or raise the container\'s CPU limit. '
     "Threads beyond the quota use it up early in each period, and then all of them wait."
-)
-CROWDING_ADVICE = (
-    "Divide the cores among the processes with INFERENCE_NUM_THREADS and turn ENABLE_CPU_PINNING "
-    "off, or serve all requests from one process with the THROUGHPUT hint."
 )
 
 
@@ -55,7 +47,15 @@ def idle_streams(analysis: Analysis) -> Iterator[Finding]:
                 f"but never more than {units.plural(in_flight, 'request')} in flight."
             )
             requests = max(streams, _setting(model, "OPTIMAL_NUMBER_OF_INFER_REQUESTS"))
-            yield Finding(label, idle_ns, evidence, STREAMS_ADVICE.format(requests=requests))
+            yield Finding(label, idle_ns, evidence, _streams_advice(calls, in_flight, requests))
+
+
+def _streams_advice(calls: pd.DataFrame, in_flight: int, requests: int) -> str:
+    means = " with AsyncInferQueue" if (calls["mode"] == "sync").all() else ""
+    return (
+        f"Each stream has only its part of the device. Keep {requests} requests in flight{means}, "
+        f'or compile with {{"NUM_STREAMS": {in_flight}}}.'
+    )
 
 
 def _most_in_flight(calls: pd.DataFrame) -> int:
@@ -101,7 +101,20 @@ def oversubscription(analysis: Analysis) -> Iterator[Finding]:
             f"For {units.duration(crowded_ns)}, several processes inferred at once, "
             f"with up to {load.level.max()} threads on {units.plural(cores, 'core')}."
         )
-        yield Finding(None, waiting_ns, evidence, CROWDING_ADVICE)
+        yield Finding(None, waiting_ns, evidence, _crowding_advice(analysis))
+
+
+def _crowding_advice(analysis: Analysis) -> str:
+    labels = analysis.steady_calls["model"].unique()
+    if max(_cpu_threads(analysis, label) for label in labels) == 1:
+        return "Each process has only one thread already. Run no more of them than there are cores."
+    settings = [analysis.models[label].settings for label in labels]
+    is_pinned = any(each.get("ENABLE_CPU_PINNING") == "YES" for each in settings)
+    unpinning = " and turn ENABLE_CPU_PINNING off" if is_pinned else ""
+    return (
+        f"Give each process fewer threads with INFERENCE_NUM_THREADS{unpinning}, "
+        "or serve all requests from one process."
+    )
 
 
 def _threads_at_work(analysis: Analysis, calls: pd.DataFrame) -> pd.DataFrame:
