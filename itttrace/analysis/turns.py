@@ -20,11 +20,14 @@ from itttrace.analysis.calls.user_tasks import is_users_task
 from itttrace.analysis.samples.blame import Blame, Role
 from itttrace.analysis.samples.python import BlamedStacks, divide
 from itttrace.analysis.stalls.idleness import Idleness
-from itttrace.trace import Trace
+from itttrace.analysis.stalls.scheduler import Scheduler, State
+from itttrace.trace import Trace, counters
 from itttrace.trace.intervals import NEVER, Intervals
 from itttrace.trace.spans import Spans, Thread
 
 MOST_THREADS = 64  # a server may start one for each request: some then stand for all
+ASLEEP = 0.2  # of a loop's time
+IDLE_CORES = 0.5  # a program that asks for fewer is mostly waiting
 WAIT = Blame(Role.LIBRARY_CALL, "<waiting>", "", 0)
 
 
@@ -82,6 +85,28 @@ def turn_times(
         if loop.basis is not Basis.CALLS:
             times.between.update(work.divided(whole.without(inside), with_waits))
     return times
+
+
+def is_often_asleep(loop: Loop, trace: Trace, calls: pd.DataFrame) -> bool:
+    """Whether the loop's first thread was seen to sleep between its calls, or hardly to run."""
+    thread, turns = next(iter(_some_threads(loop.steady_turns).items()))
+    turning = Intervals.of_rows(turns)
+    pid, tid = thread
+    own = calls[(calls["pid"] == pid) & (calls["submit_tid"] == tid)]
+    gaps = turning.without(Intervals.covering(own["submit_ns"], own["submit_end_ns"]))
+    scheduler = Scheduler(trace.scheduling)
+    blocked_ns = scheduler.probed_ns(State.BLOCKED, thread, gaps.start, gaps.end).sum()
+    if blocked_ns > ASLEEP * turning.length():
+        return True
+
+    # On a busy machine a thread runs little, though it would.
+    denied_ns = scheduler.sampled_ns(State.WAITING, thread, turning.start, turning.end).sum()
+    for series in trace.counters:
+        if series.name == counters.CPU:
+            cores = series.value[turning.overlap(series.time_ns, series.time_ns + 1) > 0]
+            if len(cores):
+                return bool(cores.mean() + denied_ns / turning.length() < IDLE_CORES)
+    return False
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from itttrace.analysis import Analysis
 from itttrace.analysis.calls.measures import Latency, latency, steady
+from itttrace.analysis.layers.networks import has_only_replicas
 from itttrace.errors import Unavailable
 from itttrace.tables.tokens import tokens
 from itttrace.trace.intervals import WHOLE_RUN, Intervals, Window
@@ -39,8 +40,18 @@ class TokenSpeed:
         return 1e9 / self.later_ns if self.later_ns else None
 
 
+def has_workers(analysis: Analysis) -> bool:
+    """They are shown as one. Compilations for another device or shape are worth their own rows."""
+    return has_only_replicas(analysis.attribution.models, analysis.networks)
+
+
 def model_speed(analysis: Analysis, model: str) -> ModelSpeed:
-    calls = analysis.calls[analysis.calls["model"] == model]
+    """Of workers, it is that of them all, under the label of their network."""
+    labels = [model]
+    if has_workers(analysis):
+        model = analysis.networks[model]
+        labels = [label for label, network in analysis.networks.items() if network == model]
+    calls = analysis.calls[analysis.calls["model"].isin(labels)]
     first = latency(calls[calls["stage"] == "first_infer"])
     first_ns = first.p50_ns if first else None
     return ModelSpeed(model, first_ns, latency(steady(calls)))

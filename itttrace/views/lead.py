@@ -12,19 +12,18 @@ from itttrace import units
 from itttrace.analysis import Analysis
 from itttrace.analysis.calls import measures
 from itttrace.analysis.calls.loop import Basis, Loop
-from itttrace.analysis.calls.pace import Pace, elapsed, pace
-from itttrace.analysis.turns import IDLE, REST, Part, TurnTimes, Use, turn_times
+from itttrace.analysis.calls.pace import Pace, pace
+from itttrace.analysis.turns import IDLE, REST, Part, TurnTimes, Use, is_often_asleep, turn_times
 from itttrace.names import shorten
-from itttrace.trace import counters
 
 NOUNS = {Basis.FRAMES: "frame", Basis.GENERATIONS: "generation", Basis.CALLS: "turn"}
 RUNNING = "running"
 LONGEST_NAME = 40
+LONGEST_PART = 60
 MOST_PARTS = 4
 MOST_QUEUES = 2
 LEAST_SHARE = 0.02  # for a part to be named
 NOTICEABLE = 0.2  # of a loop's time
-IDLE_CORES = 0.5  # a program that uses fewer is mostly waiting
 
 
 @dataclass(frozen=True)
@@ -104,7 +103,7 @@ def _shares(times: Counter[Part]) -> str:
     if shares[REST] < LEAST_SHARE:
         del shares[REST]
     return ", ".join(
-        f"{shorten(part.name, LONGEST_NAME)} {share:.0%}" for part, share in shares.items()
+        f"{shorten(part.name, LONGEST_PART)} {share:.0%}" for part, share in shares.items()
     )
 
 
@@ -113,14 +112,7 @@ def _may_wait(analysis: Analysis, loop: Loop, times: Counter[Part]) -> bool:
     if _share(times, REST) >= NOTICEABLE:
         return True
     sampled = sum(_share(times, part) for part in times if part.use is Use.FUNCTION)
-    if sampled < NOTICEABLE:
-        return False
-    turning = elapsed(loop, analysis.trace)
-    for series in analysis.trace.counters:
-        if series.name == counters.CPU:
-            cores = series.value[turning.overlap(series.time_ns, series.time_ns + 1) > 0]
-            return len(cores) > 0 and bool(cores.mean() < IDLE_CORES)
-    return False
+    return sampled >= NOTICEABLE and is_often_asleep(loop, analysis.trace, analysis.calls)
 
 
 def _extent(analysis: Analysis, loop: Loop, speed: Pace, times: TurnTimes) -> str:

@@ -14,7 +14,6 @@ from itttrace.analysis import Analysis
 from itttrace.analysis.calls.benchmarks import benchmarked
 from itttrace.analysis.layers.groups import grouped
 from itttrace.analysis.layers.merging import by_network
-from itttrace.analysis.layers.networks import has_only_replicas
 from itttrace.analysis.layers.timings import FROM_COUNTERS
 from itttrace.analysis.overhead import overhead
 from itttrace.errors import Unavailable
@@ -63,7 +62,7 @@ def _loop(analysis: Analysis) -> Section:
 
 
 def _stages(analysis: Analysis) -> Section | None:
-    table = stages(analysis, by=BY_NETWORK if _has_workers(analysis) else None)
+    table = stages(analysis, by=BY_NETWORK if key_figures.has_workers(analysis) else None)
     if not table:
         run = analysis.trace.run
         if not run.is_own or run.may_lack_events or analysis.trace.paused:
@@ -82,11 +81,6 @@ def stages_section(table: Table, lines: list[str]) -> Section:
     if len(table) > MOST_STAGES:
         lines = [f"… and {len(table) - MOST_STAGES} smaller rows, in --table stages.", *lines]
     return Section("Stages", _largest_stages(table), lines)
-
-
-def _has_workers(analysis: Analysis) -> bool:
-    """They are shown as one. Compilations for another device or shape are worth their own rows."""
-    return has_only_replicas(analysis.attribution.models, analysis.networks)
 
 
 def _on_rate(analysis: Analysis) -> list[str]:
@@ -123,14 +117,14 @@ def _warm_up(analysis: Analysis) -> list[str]:
         speed = key_figures.model_speed(analysis, model)
         if speed.first_ns is not None and speed.steady:
             return [
-                f"First inference of {model}: {units.duration(speed.first_ns)}, "
+                f"First inference of {speed.model}: {units.duration(speed.first_ns)}, "
                 f"{speed.warm_up_factor:.1f}× the steady {units.duration(speed.steady.p50_ns)}."
             ]
     return []
 
 
 def _layers(analysis: Analysis) -> Section | None:
-    if _has_workers(analysis):
+    if key_figures.has_workers(analysis):
         return layers_section(by_network(analysis.layers, analysis.networks))
     return layers_section(analysis.layers)
 

@@ -8,6 +8,7 @@ from itttrace.analysis import Analysis
 from itttrace.result import Result
 from itttrace.trace import Series, counters
 from itttrace.trace.python_stacks import Origin, PythonFrame, PythonStacks, Stretches
+from itttrace.trace.scheduling import Period
 from itttrace.trace.spans import Label
 from itttrace.views.lead import lead
 from itttrace.views.report.tiles import tiles
@@ -86,6 +87,17 @@ def test_nor_is_a_function_while_the_program_hardly_runs(cores, subject):
     times = np.arange(0, 80 * TURNS, 100) * MS
     trace.counters.append(Series(counters.CPU, "cores", times, np.full(len(times), cores)))
     assert lead(Analysis(trace)).subject == subject
+
+
+def test_a_thread_that_waits_for_a_core_is_not_asleep_but_one_that_blocks_is():
+    trace = video()
+    times = np.arange(0, 80 * TURNS, 100) * MS
+    trace.counters.append(Series(counters.CPU, "cores", times, np.full(len(times), 0.3)))
+    starts = range(0, 80 * TURNS * MS, 80 * MS)
+    trace.scheduling.sampled = [Period(PID, MAIN, at, at + 80 * MS, 0, 56 * MS) for at in starts]
+    assert lead(Analysis(trace)).subject == "Each turn"
+    trace.scheduling.probed = [Period(PID, MAIN, at + 12 * MS, at + 80 * MS, 0, 0) for at in starts]
+    assert lead(Analysis(trace)).subject == "A turn every"
 
 
 def test_a_servers_wait_for_requests_is_not_their_cost():

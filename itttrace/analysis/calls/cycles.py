@@ -54,7 +54,7 @@ def cycle(calls: pd.DataFrame, main: str) -> Cycle:
     main_code = calls["model"].cat.categories.get_indexer(pd.Index([main]))[0]
     rows = np.flatnonzero(np.isin(models, _taking_turns(models, main_code)))
     runs = _runs(models[rows])
-    leader = _leader(runs)
+    leader = _leader(runs, calls["submit_ns"].to_numpy()[rows])
 
     firsts = rows[models[rows] == leader]
     if per_turn := runs[leader].usual_length:
@@ -77,7 +77,7 @@ def _taking_turns(models: Ints, main: int) -> list[int]:
     return [main, *occasions.index[occasions >= LEAST_TURNS]]
 
 
-def _leader(runs: _Runs) -> int:
+def _leader(runs: _Runs, starts: Ints) -> int:
     """The model that begins a turn: as a rule, the one that was called first."""
     in_order = pd.unique(runs.model).tolist()
     for model in in_order:
@@ -85,7 +85,23 @@ def _leader(runs: _Runs) -> int:
         # Its warm-up and its first turn are one run, so the loop began with it.
         if usual is not None and runs[model].length[0] > usual:
             return int(model)
-    return int(in_order[0])
+
+    # Where its runs vary, as with a detector that may find nothing, that shows less clearly.
+    models = np.repeat(runs.model, runs.length)
+    leader = int(in_order[0])
+    for model in in_order[1:]:
+        own = starts[models == model]
+        leaders = starts[models == leader]
+        may_have_warmed_up = runs[model].length[0] > 1 and len(own) < len(leaders)
+        if may_have_warmed_up and _unevenness(own) < _unevenness(leaders) / 2:
+            leader = int(model)
+    return leader
+
+
+def _unevenness(starts: Ints) -> float:
+    """How far the intervals lie from their median, against their mean."""
+    periods = np.diff(starts)
+    return float(np.abs(periods - np.median(periods)).mean() / max(periods.mean(), 1))
 
 
 def _warm_up_turns(calls: pd.DataFrame, firsts: Ints) -> int:

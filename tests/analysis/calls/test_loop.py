@@ -84,6 +84,19 @@ def test_models_may_be_warmed_up_in_any_order(order, times):
     assert list(program.table().steady).count(True) == 19
 
 
+def test_a_detector_that_may_find_nothing_leads_though_it_was_warmed_up_last():
+    program = Program()
+    program.infer("classifier", times=5)
+    program.infer("detector", times=5)
+    counts = [2, 0, 4, 0, 0, 3, 1, 4] * 5
+    for count in counts:
+        program.work(6)
+        program.infer("detector")
+        program.work(15)
+        program.infer("classifier", times=count)
+    assert list(program.table().inferences) == [1 + count for count in counts]
+
+
 def test_a_model_may_be_called_twice_in_each_turn():
     program = Program()
     for _ in range(10):
