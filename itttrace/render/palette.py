@@ -63,7 +63,7 @@ _BUDGET_PARTS = {
     "not_recorded": WINE,
 }
 # Python's sampled functions, the largest first, and then all the others. No stage has these.
-_FUNCTIONS = ("#aa4499", "#999933", "#cc6677", "#8877cc", "#a6761d", "#44aa99", "#d8c8b0")
+_FUNCTIONS = ("#aa4499", "#999933", "#cc6677", "#8877cc", "#a6761d", "#663333", "#d8c8b0")
 
 
 def type_colour(layer_type: str) -> str:
