@@ -6,15 +6,19 @@ import json
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import BinaryIO, TypeVar
 
 from itttrace.monitor import hardware, processes
+from itttrace.monitor.processes import Usage
 from itttrace.monitor.sensor import Sensor
+from itttrace.monitor.threads import Threads
 
 SLOW_S = 1.0  # the pace of the slow sensors
 # Shares of one core at the default pace. A large tree or a crowded machine slows these jobs down
 # instead of raising their cost.
 USAGE_SHARE = 0.003
+THREADS_SHARE = 0.004
 DISCOVERY_SHARE = 0.0005
 
 T = TypeVar("T")
@@ -34,6 +38,8 @@ class Recorder:
         self._failed: set[str] = set()
         self._slow_due = 0.0
         self._usage = _Ration(USAGE_SHARE * speed_up)
+        self._looks = _Ration(THREADS_SHARE * speed_up)
+        self._threads = Threads() if sys.platform == "linux" else None
         self._discovery = _Ration(DISCOVERY_SHARE * speed_up)
 
         unavailable: dict[str, str] = {}
@@ -66,11 +72,21 @@ class Recorder:
             usage = self._usage.spend(self._tree.usage)
             if usage is not None:
                 sample["processes"] = usage
+            sample.update(self._look_at_threads(usage, last))
         self._write(sample)
 
     def discover_processes(self) -> None:
         if self._tree:
             self._discovery.spend(self._tree.discover)
+
+    def _look_at_threads(self, usage: list[Usage] | None, last: bool) -> dict[str, object]:
+        if self._threads is None:
+            return {}
+        if last:  # whatever it costs: the waits for input are written only once they are over
+            return self._threads.look(usage or [], last)
+        if usage is None:
+            return {}
+        return self._looks.spend(partial(self._threads.look, usage, last)) or {}
 
     def _note_failure(self, sensor: Sensor, error: Exception) -> None:
         if sensor.name not in self._failed:

@@ -34,11 +34,19 @@ def path(name: str) -> str:
     return FOLDER + os.sep + name
 
 
+def file() -> str:
+    return path(f"{token}.jsonl")
+
+
+def line(fact: str, fields: dict[str, Any]) -> bytes:
+    return files.to_json({"fact": fact, **fields}) + b"\n"
+
+
 def write(fact: str, **fields: Any) -> None:
-    line = files.to_json({"fact": fact, **fields}) + b"\n"
+    content = line(fact, fields)
     try:  # opened anew each time: programs close descriptors that they do not know
-        with open(path(f"{token}.jsonl"), "ab", buffering=0) as file:
-            file.write(line)
+        with open(file(), "ab", buffering=0) as facts:
+            facts.write(content)
     except OSError as error:  # a full disk is not the program's fault
         pass_on(error)
 

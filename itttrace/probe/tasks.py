@@ -9,13 +9,14 @@ from __future__ import annotations
 import os
 import sys
 import time
+from _thread import get_ident
 from collections.abc import Callable
 from functools import update_wrapper
 from typing import Any
 
 from ittapi.native import Domain, StringHandle, task_begin, task_end
 
-from . import journal, passive
+from . import delays, journal, passive
 from .errors import describe, from_signal, hide_frames, pass_on
 
 Arguments = tuple[Any, ...]
@@ -29,6 +30,8 @@ MOST_FAULTS = 10
 
 _faults: set[str] = set()
 _attached = False
+_now = time.monotonic_ns
+_reading_due_ns = delays.due_ns.get
 
 
 class Task:
@@ -90,6 +93,8 @@ def traced(original: Function, enter: Callable[[Arguments, Keywords], Task | Non
                 report(fault)
             if task is None:
                 return original(*arguments, **keywords)
+            if _now() >= _reading_due_ns(get_ident(), 0):
+                guarded(_note_delays, False)
             # Python delivers a signal just after a call, so Ctrl-C cannot come between `try` and
             # the begin.
             try:
@@ -100,6 +105,8 @@ def traced(original: Function, enter: Callable[[Arguments, Keywords], Task | Non
                 raise
             finally:
                 task_end(DOMAIN)
+            if _now() >= _reading_due_ns(get_ident(), 0):
+                guarded(_note_delays, True)
             if task.followed:
                 guarded(task.done, arguments, result)
             return result
@@ -175,6 +182,11 @@ def attach() -> None:
         journal.write("process", pid=os.getpid(), time_ns=now, python=PYTHON, openvino=openvino)
     finally:
         task_end(DOMAIN)
+
+
+def _note_delays(after_task: bool) -> None:
+    attach()
+    delays.note(after_task)
 
 
 def _forked() -> None:

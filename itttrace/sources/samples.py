@@ -14,6 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from itttrace import units
+from itttrace.sources.thread_samples import ThreadSamples
 from itttrace.trace import Series, Trace, counters
 
 CUMULATIVE = ("joules", "seconds")
@@ -48,6 +49,7 @@ class _Samples:
     """The lines of the file: headers that describe the sensors, and samples."""
 
     origin_ns: int
+    threads: ThreadSamples
     sensors: dict[str, _Sensor] = field(default_factory=dict)
     readings: dict[str, list[tuple[int, float]]] = field(default_factory=lambda: defaultdict(list))
     usage: list[_Usage] = field(default_factory=list)
@@ -85,6 +87,7 @@ class _Samples:
     def _add_sample(self, sample: dict[str, Any]) -> None:
         since_origin = sample.pop("time_ns") - self.origin_ns
         time_ns = int(np.int64(since_origin))  # which refuses a time past 64 bits
+        self.threads.take(sample, time_ns)
         for process in sample.pop("processes", ()):
             self.usage.append(_usage(time_ns, process))
         for name, count in sample.items():
@@ -113,7 +116,7 @@ def attach(trace: Trace, path: Path, origin_ns: int) -> None:
         why = "the run was not sampled: repeat it without --sample-interval 0"
         trace.unavailable.update(dict.fromkeys(["memory", "energy", "cgroup"], why))
         return
-    samples = _Samples(origin_ns)
+    samples = _Samples(origin_ns, ThreadSamples(trace.scheduling, origin_ns))
     with path.open("rb") as file:
         for line in file:
             samples.add(line)

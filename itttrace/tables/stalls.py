@@ -10,6 +10,7 @@ import pandas as pd
 from itttrace import units
 from itttrace.analysis import Analysis
 from itttrace.analysis.calls import measures
+from itttrace.analysis.stalls.evidence import Cause
 from itttrace.analysis.stalls.search import Stall
 from itttrace.analysis.stalls.spans import LEAST_EXCESS_NS
 from itttrace.tables.selection import of_models, require_spans
@@ -91,9 +92,10 @@ def _lacks(trace: Trace) -> Iterator[str]:
         yield "The result has no Python stacks, so no function is named."
     if not (scheduling.probed or scheduling.sampled):
         yield "There are no readings of the scheduler, which cpu_wait, gil and page_faults need."
+    causes = {cause.value for cause in Cause}
     latest = {floor.subject: floor for floor in scheduling.floors}
     for floor in latest.values():
-        if floor.least_ns > LEAST_EXCESS_NS:
+        if floor.subject in causes and floor.least_ns > LEAST_EXCESS_NS:
             yield (
                 f"To keep the result small, less than {units.duration(floor.least_ns)} of "
                 f"{floor.subject} went unrecorded from {units.duration(floor.time_ns)} on."

@@ -44,7 +44,7 @@ class Floor(NamedTuple):
 
     pid: int
     time_ns: int
-    subject: str  # "gc", "cpu_wait", "page_faults", "blocked" or "computing"
+    subject: str  # "gc", "cpu_wait", "page_faults", or one of the states that make a period notable
     least_ns: int
 
 

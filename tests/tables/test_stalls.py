@@ -205,6 +205,11 @@ def test_the_usual_wait_for_a_core_explains_no_excess():
     assert program.stall().cause == "unknown"
 
 
+def test_a_crowded_machine_is_not_blamed_for_more_work(program):
+    program.read(program.infer(run=4 * SPIKE), cpu=SPIKE, wait=3 * SPIKE)
+    assert program.stall().cause == "unknown"
+
+
 def test_a_new_shape(program):
     program.infer(run=SPIKE, shapes={"x": (7,)})
     program.loop(3, shapes={"x": (7,)})

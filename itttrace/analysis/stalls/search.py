@@ -105,7 +105,8 @@ class _Search:
         amounts = extra.clip(lower=0).astype(np.int64).to_numpy().tolist()
         for row, extra_ns in zip(unusual.itertuples(), amounts, strict=True):
             span: Row = row
-            clues = Clues(int(span.excess_ns), dict(zip(Cause, extra_ns, strict=True)))
+            by_cause = dict(zip(Cause, extra_ns, strict=True))
+            clues = Clues(int(span.typical_ns), int(span.excess_ns), by_cause)
             yield span, clues, groups[span.group]
 
     def _with_function(

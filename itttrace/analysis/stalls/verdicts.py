@@ -25,6 +25,7 @@ SENTENCES = {
 
 @dataclass(frozen=True)
 class Clues:
+    typical_ns: int
     excess_ns: int
     extra_ns: dict[Cause, int]  # what each took, beyond what it takes in like calls or gaps
     function: FunctionTime | None = None  # the one that the thread was in for longest
@@ -46,19 +47,19 @@ def is_only_starved(excess_ns: int, waiting_ns: int) -> bool:
 
 
 def verdict(clues: Clues) -> Verdict:
-    unknown = Verdict(Cause.UNKNOWN, "Nothing that was recorded accounts for most of the excess.")
-    return next(_supported(clues), unknown)
+    return next(_supported(clues), None) or _unknown(clues)
 
 
 def _supported(clues: Clues) -> Iterator[Verdict]:
     """The most telling first: a function is also on the stack while it waits or collects garbage.
 
-    A crowded machine stretches any work, so it is blamed first only if there was no other excess.
+    A crowded machine stretches any work, so it is blamed only if little other excess is left.
     """
     extra_ns = clues.extra_ns
     most_ns = MOST_OF_IT * clues.excess_ns
     # The kernel's other counts leave out the waits for a core.
-    most_of_rest_ns = MOST_OF_IT * max(clues.excess_ns - extra_ns[Cause.CPU_WAIT], LEAST_EXCESS_NS)
+    rest_ns = clues.excess_ns - extra_ns[Cause.CPU_WAIT]
+    most_of_rest_ns = MOST_OF_IT * max(rest_ns, LEAST_EXCESS_NS)
 
     if is_only_starved(clues.excess_ns, extra_ns[Cause.CPU_WAIT]):
         yield _measured(Cause.CPU_WAIT, clues)
@@ -80,7 +81,7 @@ def _supported(clues: Clues) -> Iterator[Verdict]:
         yield Verdict(Cause.PYTHON, sentence, clues.function)
     if clues.pause and clues.pause.after_ns - clues.pause.other_ns >= most_of_rest_ns:
         yield _rested(clues.pause)
-    if extra_ns[Cause.CPU_WAIT] >= most_ns:
+    if extra_ns[Cause.CPU_WAIT] >= most_ns and rest_ns < clues.typical_ns:
         yield _measured(Cause.CPU_WAIT, clues)
 
 
@@ -105,6 +106,13 @@ def _rested(pause: PauseEffect) -> Verdict:
     others = units.duration(pause.other_ns)
     sentence = f"It followed a pause; other calls that did took {after}, and the rest {others}."
     return Verdict(Cause.AFTER_PAUSE, sentence)
+
+
+def _unknown(clues: Clues) -> Verdict:
+    if clues.extra_ns[Cause.CPU_WAIT] < MOST_OF_IT * clues.excess_ns:
+        return Verdict(Cause.UNKNOWN, "Nothing that was recorded accounts for most of the excess.")
+    waiting = SENTENCES[Cause.CPU_WAIT].format(_more(Cause.CPU_WAIT, clues))
+    return Verdict(Cause.UNKNOWN, f"{waiting}, but it would have been a stall without that.")
 
 
 def _more(cause: Cause, clues: Clues) -> str:

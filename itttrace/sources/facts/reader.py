@@ -26,6 +26,7 @@ from itttrace.trace.facts import (
     Site,
     TimedImport,
 )
+from itttrace.trace.scheduling import Collection, Floor, Period
 
 # What a line of the wrong form, or with a field of the wrong type, can raise.
 DAMAGE = (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError)
@@ -185,6 +186,22 @@ class _Reader:
             for time_ns, resident, anonymous in filter(None, readings)
         ]
 
+    def on_period(self, tid: int, start_ns: int, end_ns: int, **counts: int) -> None:
+        start_ns = self._time(start_ns)
+        end_ns = max(self._time(end_ns), start_ns)
+        counts = {name: _count(value) for name, value in counts.items()}
+        self.trace.scheduling.probed.append(
+            Period(self.pid, _count(tid), start_ns, end_ns, **counts)
+        )
+
+    def on_gc(self, start_ns: int, end_ns: int) -> None:
+        collection = Collection(self.pid, self._time(start_ns), self._time(end_ns))
+        self.trace.scheduling.collections.append(collection)
+
+    def on_floor(self, time_ns: int, subject: str, least_ns: int) -> None:
+        floor = Floor(self.pid, self._time(time_ns), str(subject), _count(least_ns))
+        self.trace.scheduling.floors.append(floor)
+
     def on_fault(self, error: str) -> None:
         self._note(f"The probe could not record everything in process {self.pid}: {error}")
 
@@ -237,6 +254,9 @@ HANDLERS: dict[str, Callable[..., None]] = {
     "state": _Reader.on_state,
     "interleaved": _Reader.on_interleaved,
     "memory": _Reader.on_memory,
+    "period": _Reader.on_period,
+    "gc": _Reader.on_gc,
+    "floor": _Reader.on_floor,
     "fault": _Reader.on_fault,
 }
 
@@ -286,6 +306,12 @@ def _shapes(shapes: dict[str, list[int]] | None) -> Shapes | None:
     if shapes is None:
         return None
     return {name: tuple(map(int, shape)) for name, shape in shapes.items()}
+
+
+def _count(value: int) -> int:
+    if not 0 <= int(value) < FARTHEST_NS:
+        raise OverflowError
+    return int(value)
 
 
 def _optional_int(value: int | None) -> int | None:
