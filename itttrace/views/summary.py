@@ -30,6 +30,7 @@ from itttrace.trace.intervals import WHOLE_RUN, Window
 from itttrace.views import budget, key_figures, resources
 from itttrace.views.document import Document, NextStep, Section, Summary
 from itttrace.views.headline import headline
+from itttrace.views.stalls import worst_stall
 from itttrace.views.lead import lead
 from itttrace.views.user_tasks import tasks_sentence
 
@@ -123,6 +124,11 @@ def _warm_up(analysis: Analysis) -> list[str]:
     return []
 
 
+def _stalls(analysis: Analysis) -> Section | None:
+    line = worst_stall(analysis)
+    return Section("Stalls", lines=[line]) if line else None
+
+
 def _layers(analysis: Analysis) -> Section | None:
     if key_figures.has_workers(analysis):
         return layers_section(by_network(analysis.layers, analysis.networks))
@@ -202,6 +208,7 @@ def _notices(analysis: Analysis) -> Section:
 PARTS: tuple[Callable[[Analysis], Section | None], ...] = (
     _loop,
     _stages,
+    _stalls,
     _layers,
     _device_tasks,
     tasks_section,

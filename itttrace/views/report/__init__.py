@@ -42,6 +42,7 @@ class Report:
     budget: list[Item]
     stages: Table | None
     findings: Table | None
+    stalls: Table | None
     outliers: Table | None
     timeline: Timeline | None
     graphs: Graphs | None
@@ -75,6 +76,7 @@ def report(analysis: Analysis) -> Report:
         budget=parts.attempt("Budget", wall_time, analysis) or [],
         stages=parts.attempt("Stages", excerpts.stage_rows, analysis),
         findings=parts.attempt("Findings", excerpts.finding_rows, analysis),
+        stalls=parts.attempt("Stalls", excerpts.stall_rows, analysis),
         outliers=parts.attempt("Slowest inferences", excerpts.outlier_rows, analysis),
         timeline=parts.attempt("Timeline", timeline, analysis),
         graphs=parts.attempt("Graphs", graphs, analysis, model_ops),

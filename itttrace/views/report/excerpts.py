@@ -15,11 +15,13 @@ from itttrace.tables.memory import memory
 from itttrace.tables.outliers import outliers
 from itttrace.tables.sampled import is_pythons
 from itttrace.tables.stages import stages
+from itttrace.tables.stalls import stalls
 from itttrace.tables.table import Table
 from itttrace.views.key_figures import without_lone_percentiles
 
 MOST_STAGES = 40
 MOST_OUTLIERS = 8
+MOST_STALLS = 10
 MOST_SEARCHABLE = 2000  # rows of tasks or of functions
 MOST_MEMORY_ROWS = 20
 MOST_ENERGY_ROWS = 60
@@ -46,6 +48,12 @@ def finding_rows(analysis: Analysis) -> Table | None:
     """No rows is a verdict too, if there was a model to look at."""
     table = findings(analysis)
     return table if analysis.models else _if_any(table)
+
+
+def stall_rows(analysis: Analysis) -> Table | None:
+    if analysis.calls.empty:
+        return None
+    return _if_any(excerpt(stalls(analysis), MOST_STALLS, "stalls"))
 
 
 def outlier_rows(analysis: Analysis) -> Table | None:
