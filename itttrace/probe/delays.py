@@ -58,6 +58,7 @@ CPU_WAIT = Floor("cpu_wait", 2 * MS)
 PAGE_FAULTS = Floor("page_faults", 5 * MS)
 BLOCKED_IN_TASK = Floor("blocked", 2 * MS)
 RESTLESS = Floor("restless", 10 * MS)  # blocked between tasks, and woken again and again
+ASLEEP = Floor("asleep", 10 * MS)  # blocked between tasks
 COMPUTING = Floor("computing", 10 * MS)  # between tasks
 
 
@@ -127,7 +128,7 @@ def _is_notable(period: Period, after_task: bool) -> bool:
         return BLOCKED_IN_TASK.admits(blocked_ns, now_ns)
     if period.sleeps > 1 and RESTLESS.admits(blocked_ns, now_ns):
         return True
-    return COMPUTING.admits(period.cpu_ns, now_ns)
+    return COMPUTING.admits(period.cpu_ns, now_ns) or ASLEEP.admits(blocked_ns, now_ns)
 
 
 def _write(fact: str, **fields: Any) -> None:

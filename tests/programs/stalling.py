@@ -88,6 +88,39 @@ def plant_gc():
     heap.clear()
 
 
+def plant_interrupted_collection():
+    """The signal comes in the middle of a collection, and its handler's exception must arrive."""
+
+    def time_out(*_):
+        raise TimeoutError
+
+    def collect():
+        signal.signal(signal.SIGVTALRM, time_out)
+        try:
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0.001)
+            for _ in range(100):
+                gc.collect()
+        except TimeoutError:
+            return
+        sys.exit("the exception was lost")
+
+    heap = [[index] for index in range(200_000)]
+    around(collect)
+    heap.clear()
+
+
+def plant_many_collections():
+    """With the probe's floor doubling at every second fact, instead of every thousandth."""
+    request = compiled().create_infer_request()
+    probe = ov.InferRequest.infer.__globals__
+    probe["delays"].Floor.FACTS_EACH = 2
+    heap = [[index] for index in range(100_000)]
+    for _ in range(60):
+        gc.collect()
+        request.infer(data)
+    heap.clear()
+
+
 def plant_page_faults():
     def touch():
         for _ in range(3):

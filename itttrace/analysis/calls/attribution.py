@@ -34,7 +34,8 @@ class Attribution:
     new_shape                         the first completed call of its model with its shape
     generation                        see Generations
     submit_tid, submit_ns, submit_end_ns      of the program's call, which may only have started it
-    run_tid, run_start_ns, run_ns, queue_ns, callback_start_ns, callback_ns      nullable
+    run_tid, run_start_ns, run_ns, queue_ns           nullable
+    callback_tid, callback_start_ns, callback_ns      nullable
     out_of_step                       after a pause, its run may be that of a neighbouring call
     """
 
@@ -67,6 +68,7 @@ def attribute(trace: Trace) -> Attribution:
     calls["model"] = pd.Categorical(calls["key"].map(labels), list(models))
     callbacks = activities[activities["action"] == "callback"]
     called_back = callback_times(trace.facts, calls, callbacks)
+    calls["callback_tid"] = called_back["tid"]
     calls["callback_start_ns"] = called_back["start_ns"]
     calls["callback_ns"] = called_back["end_ns"] - called_back["start_ns"]
     # A model that was read but never compiled has no label, and goes by its name.

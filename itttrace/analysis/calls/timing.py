@@ -45,22 +45,22 @@ def timed_calls(calls: pd.DataFrame, executions: pd.DataFrame, call_of: Ints) ->
 
 
 def callback_times(facts: Facts, calls: pd.DataFrame, callbacks: pd.DataFrame) -> pd.DataFrame:
-    """The start_ns and end_ns of each call's callback. They run in the order of the calls' ends."""
+    """The tid, start_ns and end_ns of each call's callback. They run in the order of the ends."""
     sites = [key for key, site in facts.sites.items() if site.callback]
     expecting = calls[calls["site"].isin(sites) & calls["timed"] & ~calls["failed"]]
     expecting = expecting.sort_values("end_ns")
-    times: dict[int, tuple[int, int]] = {}
+    call_of: dict[int, int] = {}  # by the callback's row
     for (pid, key), own in callbacks.groupby(["pid", "key"]):
         waiting = expecting[(expecting["pid"] == pid) & (expecting["key"] == key)]
         rows = waiting.index.tolist()
         ends = waiting["end_ns"].tolist()
         turn = 0
-        for start_ns, end_ns in zip(own["start_ns"].tolist(), own["end_ns"].tolist(), strict=True):
+        for callback, start_ns in zip(own.index.tolist(), own["start_ns"].tolist(), strict=True):
             if turn < len(rows) and ends[turn] <= start_ns:
-                times[rows[turn]] = start_ns, end_ns
+                call_of[callback] = rows[turn]
                 turn += 1
-    frame = pd.DataFrame(list(times.values()), list(times), ["start_ns", "end_ns"])
-    return frame.astype("Int64").reindex(calls.index)
+    tied = callbacks.loc[list(call_of), ["tid", "start_ns", "end_ns"]]
+    return tied.set_axis(list(call_of.values())).astype("Int64").reindex(calls.index)
 
 
 def _runs(executions: pd.DataFrame, call_of: Ints) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from itttrace.analysis.calls.attribution import Attribution
 from itttrace.analysis.calls.threads import by_thread
 from itttrace.analysis.stalls.gil import Gil
 from itttrace.analysis.stalls.scheduler import Scheduler, State
-from itttrace.analysis.stalls.spans import times
+from itttrace.analysis.stalls.spans import callbacks_of, runs_of, times
 from itttrace.trace import Trace
 from itttrace.trace.intervals import Intervals
 from itttrace.trace.spans import Ints, Thread
@@ -60,14 +60,21 @@ class Evidence:
     def of_calls(self, calls: pd.DataFrame) -> pd.DataFrame:
         runs = runs_of(calls)
         before_runs = calls.assign(end_ns=runs["start_ns"])
+        callbacks = callbacks_of(calls)
+        before_callbacks = callbacks.assign(
+            start_ns=runs["end_ns"].where(calls["callback_ns"].notna(), callbacks["start_ns"]),
+            end_ns=callbacks["start_ns"],
+        )
+        gil_ns = self._gil.waits_ns(calls) + self._probed_ns(State.RESTLESS, before_callbacks)
+        queue_ns = self._behind_ns(before_runs, runs_too=True) + self._behind_ns(before_callbacks)
         waiting_ns = _each(calls, self._scheduler.waiting_ns) + _each(calls, self._helpers_wait_ns)
         measured = {
             # A collection does not hold up OpenVINO's own threads.
             Cause.GC: _each(calls, self._collecting_ns) - _each(runs, self._collecting_ns),
             Cause.CPU_WAIT: np.minimum(waiting_ns, calls["duration_ns"]),
             Cause.PAGE_FAULTS: self._probed_ns(State.FAULTING, calls),
-            Cause.GIL: self._gil.waits_ns(calls),
-            Cause.QUEUE: self._engaged_ns(before_runs),
+            Cause.GIL: gil_ns,
+            Cause.QUEUE: queue_ns,
             Cause.CALLBACK: calls["callback_ns"].fillna(0).astype(np.int64),
         }
         return pd.DataFrame(measured, calls.index).reindex(columns=list(Cause), fill_value=0)
@@ -92,12 +99,13 @@ class Evidence:
         return Intervals.of_rows(own).overlap(start, end)
 
     def _helpers_wait_ns(self, thread: Thread, start: Ints, end: Ints) -> Ints:
-        """The longest wait for a core of any of the threads that OpenVINO may share a run with."""
+        """The longest wait for a core of any of the threads that OpenVINO may share a call with."""
         pid, _ = thread
         calls = self._attribution.calls
         callers = {(pid, tid) for tid in calls["submit_tid"].unique()}
         pythons = self._trace.python_stacks.threads.keys() | callers
-        runners = {(pid, tid) for tid in calls["run_tid"].dropna().unique()} - callers
+        engaged = pd.concat([calls["run_tid"], calls["callback_tid"]]).dropna().unique()
+        runners = {(pid, tid) for tid in engaged} - callers
         longest = np.zeros(len(start), np.int64)
         for other in self._scheduler.sampled.keys() - (pythons - runners) - {thread}:
             if other[0] == pid:
@@ -105,24 +113,18 @@ class Evidence:
                 longest = np.maximum(longest, waits)
         return longest
 
-    def _engaged_ns(self, spans: pd.DataFrame) -> pd.Series[int]:
-        """For how long each one's model was running other calls, or their callbacks."""
+    def _behind_ns(self, spans: pd.DataFrame, runs_too: bool = False) -> pd.Series[int]:
+        """For how long each one's model was busy with callbacks, and perhaps with runs."""
         calls = self._attribution.calls
         activities = self._attribution.activities
         callbacks = activities[activities["action"] == "callback"]
-        engaged = pd.Series(0, spans.index)
+        behind = pd.Series(0, spans.index)
         for model, own in spans.groupby("model", observed=True):
-            running = Intervals.of_rows(runs_of(calls[calls["model"] == model]))
-            calling_back = Intervals.of_rows(callbacks[callbacks["model"] == model])
-            engaged[own.index] = running.union(calling_back).overlap(*times(own))
-        return engaged
-
-
-def runs_of(calls: pd.DataFrame) -> pd.DataFrame:
-    """Where no event shows a call's run, it has no length and lies at the call's start."""
-    start_ns = calls["run_start_ns"].fillna(calls["start_ns"]).astype(np.int64)
-    end_ns = start_ns + calls["run_ns"].fillna(0).astype(np.int64)
-    return calls[["pid", "tid"]].assign(start_ns=start_ns, end_ns=end_ns)
+            busy = Intervals.of_rows(callbacks[callbacks["model"] == model])
+            if runs_too:
+                busy = busy.union(Intervals.of_rows(runs_of(calls[calls["model"] == model])))
+            behind[own.index] = busy.overlap(*times(own))
+        return behind
 
 
 def _each(spans: pd.DataFrame, measure: Measure) -> Ints:

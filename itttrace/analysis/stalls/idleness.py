@@ -66,7 +66,8 @@ def _covered(stretches: Stretches, chosen: Mask) -> Intervals:
 
 
 def _waits_for_work(frame: PythonFrame) -> bool:
-    return frame.origin is Origin.LIBRARY and frame.function in WAITS.get(frame.module, ())
+    name = frame.function.rpartition(".")[2]  # without its class
+    return frame.origin is Origin.LIBRARY and name in WAITS.get(frame.module, ())
 
 
 def _in_handlers(frames: list[PythonFrame]) -> Mask:

@@ -14,7 +14,7 @@ from itttrace.analysis.calls import measures
 from itttrace.analysis.calls.attribution import Attribution
 from itttrace.analysis.samples.python import UNSAMPLED_PERIODS, BlamedStacks, FunctionTime, divide
 from itttrace.analysis.stalls import rests, spans
-from itttrace.analysis.stalls.evidence import Cause, Evidence, runs_of
+from itttrace.analysis.stalls.evidence import Cause, Evidence
 from itttrace.analysis.stalls.gil import MOST_OF_IT, Gil
 from itttrace.analysis.stalls.verdicts import Clues, Verdict, is_only_starved, verdict
 from itttrace.trace import Trace
@@ -76,14 +76,14 @@ class _Search:
         pauses = rests.pauses_ns(self._calls)
         for call, clues, alike in self._suspects(calls, self._evidence.of_calls):
             if not is_only_starved(clues.excess_ns, clues.extra_ns[Cause.CPU_WAIT]):
-                clues = self._with_function(clues, call, alike, _outside_runs)
+                clues = self._with_function(clues, call, alike, _python_in_calls)
                 clues = self._with_circumstances(clues, call, alike, pauses)
             yield _stall("call", call, verdict(clues))
 
     def in_gaps(self, gaps: pd.DataFrame) -> Iterator[Stall]:
         for gap, clues, alike in self._suspects(gaps, self._evidence.of_gaps):
             if not is_only_starved(clues.excess_ns, clues.extra_ns[Cause.CPU_WAIT]):
-                clues = self._with_function(clues, gap, alike, Intervals.of_rows)
+                clues = self._with_function(clues, gap, alike, _whole)
                 clues = self._with_holder_in_gap(clues, gap)
             found = verdict(clues)
             is_measured = found.cause not in (Cause.PYTHON, Cause.UNKNOWN)
@@ -114,25 +114,27 @@ class _Search:
         clues: Clues,
         span: Row,
         alike: pd.DataFrame,
-        in_python: Callable[[pd.DataFrame], Intervals],
+        in_python: Callable[[pd.DataFrame], pd.DataFrame],
     ) -> Clues:
-        functions = self._functions(span, in_python(alike.loc[[span.Index]]))
+        own = in_python(alike.loc[[span.Index]])
+        thread = _thread(next(own.itertuples()))
+        functions = self._functions(thread, own)
         if not functions:
             return clues
         longest = max(functions, key=lambda place: functions[place].total_ns)
         extra_ns = functions[longest].total_ns
 
         usual = _usual_ones(alike[(alike["pid"] == span.pid) & (alike["tid"] == span.tid)])
-        if as_usual := self._functions(span, in_python(usual)).get(longest):
+        if as_usual := self._functions(thread, in_python(usual)).get(longest):
             # A sample's stack is credited with more than a short span can have held.
             extra_ns -= min(as_usual.total_ns // len(usual), int(span.typical_ns))
         extras = clues.extra_ns | {Cause.PYTHON: extra_ns}
         return replace(clues, function=functions[longest], extra_ns=extras)
 
-    def _functions(self, span: Row, intervals: Intervals) -> dict[tuple[str, str], FunctionTime]:
+    def _functions(self, thread: Thread, parts: pd.DataFrame) -> dict[tuple[str, str], FunctionTime]:
         """By name and file. A stall in the function that calls the model may span many lines."""
         lines = defaultdict(list)
-        for function in divide(self._stacks, _thread(span), intervals):
+        for function in divide(self._stacks, thread, Intervals.of_rows(parts)):
             lines[function.name, function.file].append(function)
         return {
             place: replace(own[0], total_ns=sum(line.total_ns for line in own))
@@ -149,7 +151,8 @@ class _Search:
             clues = replace(clues, pause=rests.pause_effect(others, pauses))
         if clues.extra_ns[Cause.GIL]:
             after_run = Intervals.covering([call.run_start_ns + call.run_ns], [call.end_ns])
-            clues = replace(clues, holder=self._gil.holder(_thread(call), after_run))
+            waiter = _thread(next(spans.callbacks_of(alike.loc[[call.Index]]).itertuples()))
+            clues = replace(clues, holder=self._gil.holder(waiter, after_run))
         return clues
 
     def _with_holder_in_gap(self, clues: Clues, gap: Row) -> Clues:
@@ -181,8 +184,15 @@ def _usual_ones(alike: pd.DataFrame) -> pd.DataFrame:
     return measures.spread_out(alike[~alike["unusual"]], SAMPLE)
 
 
-def _outside_runs(calls: pd.DataFrame) -> Intervals:
-    return Intervals.of_rows(calls).without(Intervals.of_rows(runs_of(calls)))
+def _whole(gaps: pd.DataFrame) -> pd.DataFrame:
+    return gaps
+
+
+def _python_in_calls(calls: pd.DataFrame) -> pd.DataFrame:
+    """Where the user's code can run: in a callback, or to convert a blocking call's inputs."""
+    if calls["callback_ns"].notna().any():
+        return spans.callbacks_of(calls)
+    return calls.assign(end_ns=spans.runs_of(calls)["start_ns"])
 
 
 def _thread(span: Row) -> Thread:

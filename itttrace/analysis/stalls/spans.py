@@ -36,7 +36,7 @@ SHORT_GAP_NS = 1_000_000  # taken whole, without a look at what it holds
 def judged_calls(steady: pd.DataFrame) -> pd.DataFrame:
     """They keep their other columns. An asynchronous one lasts from submission to callback."""
     start_ns = steady["submit_ns"].where(measures.is_queued(steady), steady["start_ns"])
-    end_ns = steady["end_ns"] + steady["callback_ns"].fillna(0).astype(np.int64)
+    end_ns = callbacks_of(steady)["end_ns"]
     calls = steady.assign(start_ns=start_ns, end_ns=end_ns, duration_ns=end_ns - start_ns)
     calls = measures.with_excess(calls)
     return calls.assign(unusual=_is_unusual(calls))
@@ -69,6 +69,23 @@ def judged_gaps(
     call_ns = gaps.groupby("group")["call_ns"].transform("median")
     matters = gaps["excess_ns"] >= LEAST_OF_CALL * call_ns
     return gaps.assign(unusual=_is_unusual(gaps) & matters)
+
+
+def runs_of(calls: pd.DataFrame) -> pd.DataFrame:
+    """Where no event shows a call's run, it has no length and lies at the call's start."""
+    return _parts(calls, "run", calls["start_ns"])
+
+
+def callbacks_of(calls: pd.DataFrame) -> pd.DataFrame:
+    """Where a call has none, it has no length and lies at the call's end."""
+    return _parts(calls, "callback", calls["end_ns"])
+
+
+def _parts(calls: pd.DataFrame, part: str, otherwise_ns: pd.Series[int]) -> pd.DataFrame:
+    tid = calls[f"{part}_tid"].fillna(calls["tid"]).astype(np.int64)
+    start_ns = calls[f"{part}_start_ns"].fillna(otherwise_ns).astype(np.int64)
+    end_ns = start_ns + calls[f"{part}_ns"].fillna(0).astype(np.int64)
+    return calls[["model", "pid"]].assign(tid=tid, start_ns=start_ns, end_ns=end_ns)
 
 
 def times(spans: pd.DataFrame) -> tuple[Ints, Ints]:
