@@ -14,10 +14,12 @@ from itttrace.errors import Unavailable
 from itttrace.tables.layers import timed
 from itttrace.tables.selection import chosen_models, of_models, require_spans
 from itttrace.tables.stages import stages
+from itttrace.tables.stalls import stalls
 from itttrace.trace.intervals import NEVER, Window
 from itttrace.views import key_figures, summary
 from itttrace.views.document import Document, NextStep, Section, Summary
 from itttrace.views.headline import headline
+from itttrace.views.stalls import stalls_section
 
 LEFT_OUT = "Wall time, functions, findings and energy are in the summary of the whole run."
 
@@ -37,7 +39,7 @@ def partial_summary(analysis: Analysis, scope: Scope) -> Summary:
         require_spans(analysis.trace, "a window")
     title = _title(analysis, scope)
     sections = []
-    for part in (_stages, _layers, _tasks, _memory):
+    for part in (_stages, _stalls, _layers, _tasks, _memory):
         with suppress(Unavailable):
             section = part(analysis, scope)
             if section and (section.table or section.lines):
@@ -79,6 +81,11 @@ def _stages(analysis: Analysis, scope: Scope) -> Section:
     speeds = key_figures.token_speeds(analysis, window)
     lines = [summary.generation_line(speed) for speed in speeds if speed.model in models]
     return summary.stages_section(table, lines)
+
+
+def _stalls(analysis: Analysis, scope: Scope) -> Section | None:
+    window = scope.window
+    return stalls_section(stalls(analysis, scope.model, window.start_ns, window.end_ns))
 
 
 def _layers(analysis: Analysis, scope: Scope) -> Section | None:

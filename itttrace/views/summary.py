@@ -25,13 +25,14 @@ from itttrace.tables.reported_tasks import device_tasks, host_tasks
 from itttrace.tables.sampled import is_pythons
 from itttrace.tables.selection import BY_NETWORK
 from itttrace.tables.stages import RATE_NOTE, stages
+from itttrace.tables.stalls import stalls
 from itttrace.tables.table import Table
 from itttrace.trace.intervals import WHOLE_RUN, Window
 from itttrace.views import budget, key_figures, resources
 from itttrace.views.document import Document, NextStep, Section, Summary
 from itttrace.views.headline import headline
-from itttrace.views.stalls import worst_stall
 from itttrace.views.lead import lead
+from itttrace.views.stalls import stalls_section
 from itttrace.views.user_tasks import tasks_sentence
 
 TOP = 5
@@ -125,8 +126,7 @@ def _warm_up(analysis: Analysis) -> list[str]:
 
 
 def _stalls(analysis: Analysis) -> Section | None:
-    line = worst_stall(analysis)
-    return Section("Stalls", lines=[line]) if line else None
+    return stalls_section(stalls(analysis))
 
 
 def _layers(analysis: Analysis) -> Section | None:

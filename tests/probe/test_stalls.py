@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from support import EXAMPLE, minilm, slow, traced
 
 MS = 1_000_000

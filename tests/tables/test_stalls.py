@@ -302,6 +302,19 @@ def test_the_worst_comes_first_and_a_window_narrows(program):
     assert program.stalls(start_ns=first_end + 1, model="net")["excess_ns"].tolist() == [518 * MS]
 
 
+def test_the_summary_gives_the_worst_and_the_report_all(program, tmp_path):
+    for name, duration in [("lesser", SPIKE), ("refresh", 2 * SPIKE)]:
+        program.read(program.spend(duration, f"<module>:4 {name}:16"), cpu=duration)
+        program.loop()
+    result = program.result()
+    assert (
+        "Worst of 2 stalls: 521 ms between calls of net, 439 ms into the run. "
+        "refresh (video.py:16) took 520 ms more than usual."
+    ) in " ".join(result.summary().split())
+    result.report(tmp_path / "report.html")
+    assert "lesser (video.py:16) took 260 ms" in (tmp_path / "report.html").read_text()
+
+
 def test_a_raised_floor_is_said(program):
     program.scheduling.floors.append(Floor(PID, 5000 * MS, "gc", 32 * MS))
     assert "less than 32.0 ms of gc went unrecorded from 5.00 s on" in program.notes()

@@ -9,6 +9,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from itttrace.analysis.samples.callers import bare_name
 from itttrace.trace import Trace
 from itttrace.trace.intervals import Intervals
 from itttrace.trace.python_stacks import NO_CALLER, Origin, PythonFrame, Stretches
@@ -66,8 +67,7 @@ def _covered(stretches: Stretches, chosen: Mask) -> Intervals:
 
 
 def _waits_for_work(frame: PythonFrame) -> bool:
-    name = frame.function.rpartition(".")[2]  # without its class
-    return frame.origin is Origin.LIBRARY and name in WAITS.get(frame.module, ())
+    return frame.origin is Origin.LIBRARY and bare_name(frame) in WAITS.get(frame.module, ())
 
 
 def _in_handlers(frames: list[PythonFrame]) -> Mask:

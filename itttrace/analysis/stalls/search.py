@@ -131,7 +131,9 @@ class _Search:
         extras = clues.extra_ns | {Cause.PYTHON: extra_ns}
         return replace(clues, function=functions[longest], extra_ns=extras)
 
-    def _functions(self, thread: Thread, parts: pd.DataFrame) -> dict[tuple[str, str], FunctionTime]:
+    def _functions(
+        self, thread: Thread, parts: pd.DataFrame
+    ) -> dict[tuple[str, str], FunctionTime]:
         """By name and file. A stall in the function that calls the model may span many lines."""
         lines = defaultdict(list)
         for function in divide(self._stacks, thread, Intervals.of_rows(parts)):
