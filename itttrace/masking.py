@@ -15,21 +15,27 @@ LONGEST_KEY = 512  # without a limit, a long list of "key:…" would take quadra
 
 # How the name of a secret ends, also where it is one word, as in PGPASSWORD.
 SECRET_ENDINGS = (
-    *("password", "passwd", "passphrase", "secret", "credential", "credentials"),
+    *("password", "passwords", "passwd", "pwd", "passphrase", "passcode"),
+    *("secret", "secrets", "credential", "credentials"),
     *("authorization", "cookie", "apikey", "accesskey", "secretkey", "privatekey"),
 )
-AMBIGUOUS_WORDS = ("token", "key", "auth", "pass", "pwd", "pw", "pat", "jwt", "bearer")
+AMBIGUOUS_WORDS = ("token", "key", "auth", "pass", "pw", "pat", "jwt", "bearer")
 SECRET_IN_URL = ("sig", "signature", "code")
 KINDS_OF_SECRET_KEY = (
     *("api", "access", "secret", "private", "auth", "account", "app", "client", "master"),
     *("license", "licence", "subscription", "encryption", "decryption", "signing", "session"),
+    *("hf", "openai", "aws", "azure"),
 )
 KINDS_OF_MODEL_TOKEN = (
     *("bos", "eos", "eot", "pad", "padding", "unk", "sep", "cls", "mask", "special", "blank"),
     *("start", "stop", "end", "first", "next", "last", "new", "per", "max", "min", "num"),
     *("image", "audio", "video", "class", "placeholder", "input", "output", "prompt"),
+    *("n", "in", "out", "gen", "prefill", "decode", "warmup", "think"),
 )
-KINDS_OF_SECRET_PASS = ("db", "user", "admin", "proxy", "smtp", "mqtt", "rtsp", "ftp", "ssh")
+KINDS_OF_SECRET_PASS = (
+    *("user", "admin", "root", "login", "auth", "cam", "camera", "onvif", "rtsp"),
+    *("db", "mysql", "postgres", "redis", "proxy", "smtp", "mqtt", "ftp", "ssh"),
+)
 SWITCHES = ("", "true", "false", "none", "null", "yes", "no", "on", "off")
 USER_OPTIONS = ("-u", "--user", "--proxy-user")  # curl's, which take NAME:PASSWORD
 
@@ -52,7 +58,8 @@ NAME = re.compile(
 )
 VALUE = re.compile(
     r"""(?P<quote> \\*["'] ) (?P<quoted> (?: \\. | [^\\] )*? ) (?= (?P=quote) | \\?\Z )
-      | (?i: (?: bearer | basic | token ) [ ]+ )? (?P<bare> (?: \\[^"'] | [^\s"'&;\\] )+ )""",
+      | (?i: (?: bearer | basic | token | api-?key | key | negotiate | ntlm ) [ ]+ )?
+        (?P<bare> (?: \\[^"'] | [^\s"'&;\\] )+ )""",
     re.VERBOSE | re.DOTALL,
 )
 # A password may hold a raw @ or /, but digits before a / are a port.
@@ -65,6 +72,10 @@ LOGIN = re.compile(r"(?P<before>(?<![^\s=\"'])[\w.-]+:)(?!\d+@)[^\s/\\\"']+(?=@(
 USER_PASSWORD = re.compile(
     rf"""(?P<before>(?<!\S)(?:{"|".join(USER_OPTIONS)})[ =]["']?[\w.@-]+:)(?![\\/]|\d+\b)[^\s"']+"""
 )
+# Any of a header's cookies may be the session's.
+COOKIES = re.compile(r"(?P<before>\b[Cc]ookie: *)[^\s;\"'\\]+(?:; *[\w.-]+=[^\s;\"'\\]*)+")
+# ODBC spells it as the shell does its working directory, which is a path.
+ODBC_PASSWORD = re.compile(r"(?P<before>;PWD=)[^\s;/\"'\\][^\s;\"'\\]*")
 BEARER = re.compile(r"(?P<before>\bBearer +)[\w.~+/=-]{8,}")
 KNOWN_TOKEN = re.compile(
     r"""(?<![A-Za-z0-9]) (?:
@@ -99,7 +110,7 @@ def masked(text: str, is_name: bool = False) -> str:
     if not HINT.search(text):
         return text
     text = KNOWN_TOKEN.sub(MASK, text)
-    for pattern in (URL_PASSWORD, LOGIN, USER_PASSWORD, BEARER):
+    for pattern in (URL_PASSWORD, LOGIN, USER_PASSWORD, COOKIES, ODBC_PASSWORD, BEARER):
         text = pattern.sub(rf"\g<before>{MASK}", text)
     text = URL_USER.sub(_masked_user, text)
     return _masked_values(text, is_name)
@@ -166,7 +177,7 @@ def _secrecy_in_text(found: re.Match[str], is_name: bool) -> _Secrecy:
 def _secrecy(name: str) -> _Secrecy:
     """The last word decides: --token-budget is a budget, and --password-file a file."""
     words = [word.lower() for word in WORD.findall(name)]
-    if not words or words[0] == "no" or name == "PWD":
+    if not words or words[0] == "no" or name in ("PWD", "OLDPWD"):
         return _Secrecy.NONE
     *earlier, last = words
     kind = earlier[-1] if earlier else ""
@@ -174,6 +185,8 @@ def _secrecy(name: str) -> _Secrecy:
         return _Secrecy.CERTAIN
     if last == "token" and kind:
         return _Secrecy.POSSIBLE if kind in KINDS_OF_MODEL_TOKEN else _Secrecy.CERTAIN
+    if last == "keys" and kind in KINDS_OF_SECRET_KEY:
+        return _Secrecy.CERTAIN
     if last == "key" and kind:
         return _Secrecy.CERTAIN if kind in KINDS_OF_SECRET_KEY else _Secrecy.POSSIBLE
     if last == "pass" and kind:
