@@ -14,9 +14,11 @@ from itttrace.analysis.layers.compiled_ops import CompiledOps
 from itttrace.analysis.layers.merging import by_network
 from itttrace.analysis.layers.timings import FROM_COUNTERS, split_timings
 from itttrace.analysis.layers.workloads import KnownWorkloads, Workload
-from itttrace.errors import Error
+from itttrace.errors import Error, Unavailable
 from itttrace.tables.selection import BY_NETWORK, matcher, of_models, require_spans
 from itttrace.tables.table import Table
+from itttrace.trace import Trace
+from itttrace.trace.facts import HOW_TO_GET_COUNTERS
 from itttrace.trace.intervals import Window
 
 SPLITS = ("shape", "phase")
@@ -56,8 +58,7 @@ def layers(
     end_ns: int | None = None,
 ) -> Table:
     """`by` is a split, groups, or both, as in "phase,type". A window picks calls by their start."""
-    if not any(facts.counters for facts in analysis.trace.facts.models.values()):
-        require_spans(analysis.trace, "layers")
+    _require_layer_times(analysis.trace)
     breakdown = _Breakdown.parse(by)
     window = Window.between(start_ns, end_ns)
 
@@ -148,3 +149,12 @@ def _note_on_unknown_cost(workload: Workload, rows: pd.DataFrame) -> Iterator[st
             f"with {units.percent(share)} of the time shown: "
             "they are not in its graph, or hold an operation of unknown cost."
         )
+
+
+def _require_layer_times(trace: Trace) -> None:
+    models = trace.facts.models.values()
+    if any(model.counters for model in models):
+        return
+    if any(model.benchmark for model in models):
+        raise Unavailable(f"{trace.run.path} has no layer times: {HOW_TO_GET_COUNTERS}")
+    require_spans(trace, "layers")

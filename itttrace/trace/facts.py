@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 Shapes = dict[str, tuple[int, ...]]  # input name: dimensions
 BATCH = "batch size"  # among the settings of a model that benchmark_app ran
+HOW_TO_GET_COUNTERS = (
+    "benchmark_app prints them with `-pc`, and writes them with `-report_type average_counters`"
+)
 
 
 @dataclass(frozen=True)

@@ -114,6 +114,20 @@ def test_a_log_without_layers_says_how_to_get_them(load):
     assert inferences(result)["p50_ns"] == 7_500_000
     assert "125 frames a second" in summary(result)
     assert "with `-pc`" in summary(result)
+    with pytest.raises(Unavailable, match="with `-pc`"):
+        result.table("layers")
+
+
+def test_the_findings_say_that_a_log_has_only_totals(load):
+    (note,) = load(log())._table("findings").notes
+    assert "totals and no single calls" in note
+
+
+def test_the_page_does_not_give_away_the_logs_folder(load, tmp_path):
+    load(log()).report(tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert "No execution graph" in page
+    assert str(tmp_path) not in page
 
 
 def test_the_counters_of_2021_are_in_microseconds(load):

@@ -9,12 +9,13 @@ from itttrace.errors import Error
 from itttrace.sources import text
 from itttrace.sources.benchmark_app import console, counters, execution_graph, statistics
 from itttrace.trace import Run, Trace
-from itttrace.trace.facts import Model
+from itttrace.trace.facts import HOW_TO_GET_COUNTERS, Model
 
 ADVICE = "run benchmark_app with `-report_type average_counters -exec_graph_path exec_graph.xml`"
-NO_LAYERS = (
-    "There are no layer times: benchmark_app prints them with `-pc`, "
-    "and writes them with `-report_type average_counters`."
+NO_LAYERS = f"There are no layer times: {HOW_TO_GET_COUNTERS}."
+NO_GRAPH = (
+    "No execution graph of this model lies beside the report, "
+    f"so fused operations are unknown: {ADVICE}."
 )
 VTUNE_SUMMARY = "Collection and Platform Info"
 NO_RESULTS = "The log ends before benchmark_app's results, so it has no latency or throughput."
@@ -45,7 +46,7 @@ def read(path: Path) -> Trace:
         model = _from_statistics(trace, path, folder)
 
     if model.counters:
-        _add_graph(trace, model, graph_files, folder)
+        _add_graph(trace, model, graph_files)
     elif model.benchmark:
         trace.notices.append(NO_LAYERS)
     else:
@@ -128,13 +129,10 @@ def _add_counters(trace: Trace, model: Model, report: Path, content: str) -> Non
         model.benchmark = replace(model.benchmark, lost_layers=True)
 
 
-def _add_graph(trace: Trace, model: Model, graph_files: list[Path], folder: Path) -> None:
+def _add_graph(trace: Trace, model: Model, graph_files: list[Path]) -> None:
     graph = execution_graph.best_match(graph_files, model.counters)
     if graph is None:
-        trace.notices.append(
-            f"No execution graph of this model is in {folder}, "
-            f"so fused operations are unknown: {ADVICE}."
-        )
+        trace.notices.append(NO_GRAPH)
     else:
         model.name = graph.model_name or model.name
         model.runtime = graph.runtime

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from itttrace.analysis import Analysis
+from itttrace.analysis.calls.benchmarks import benchmarked
 from itttrace.errors import Unavailable
 from itttrace.tables.findings import between, calls, compilation, kernels, memory, outside, threads
 from itttrace.tables.findings.finding import Finding
@@ -65,6 +66,8 @@ def findings(analysis: Analysis, model: str | None = None) -> Table:
 
 
 def _notes(analysis: Analysis, unchecked: list[str]) -> list[str]:
+    if benchmarked(analysis.trace.facts.models):
+        return ["benchmark_app gives totals and no single calls, so most rules cannot be checked."]
     if analysis.calls.empty:
         source = analysis.trace.run.source
         return [f"This {source} shows no inference, so most rules have nothing to go by."]
