@@ -164,6 +164,18 @@ def test_devices_that_nothing_tells_apart_are_refused(tmp_path, lines):
         attached(path, offset=0)
 
 
+def test_plugs_that_are_asked_at_even_intervals_are_apart(tmp_path):
+    path = written(tmp_path, log_of("time,plug,watts", "{s}.0,1,120", "{s}.5,2,35"))
+    assert totals(path)["watts"].to_dict() == pytest.approx({"plug 1": 120, "plug 2": 35})
+
+
+def test_names_in_turn_under_an_unknown_heading_get_a_notice(tmp_path):
+    fast = [f"{{s}}.{tenth},cpu,40" for tenth in range(10)]
+    path = written(tmp_path, log_of("time,what,watts", *fast, "{s}.95,wall,100"))
+    (notice,) = itttrace.load(path).notices
+    assert "under `what`" in notice
+
+
 def test_a_fast_meter_with_whole_seconds_is_averaged_with_a_notice(tmp_path):
     path = written(tmp_path, log_of("time,watts", "{s},1{s}", "{s},1{s}"))
     assert totals(path).loc["meter", "watts"] == pytest.approx(13)

@@ -55,7 +55,19 @@ def apart(path: Path, table: Layout, readings: Readings, notices: list[str]) -> 
         notices.append(
             f"{path.name} has several rows for each time: took their mean, as of one device."
         )
+    elif len(rows_of) == 1:
+        notices.extend(_doubts(path, table, readings))
     return rows_of
+
+
+def _doubts(path: Path, table: Layout, readings: Readings) -> list[str]:
+    """Sensors with a pace each show no pattern in time, and their names may as well be phases."""
+    return [
+        f"The names under `{heading.name}` in {path.name} take turns, but were read as one "
+        "device's. If they are devices, call the column `device`."
+        for heading in table.headings
+        if _cycles_names(heading, readings)
+    ]
 
 
 def _is_nvidia(table: Layout) -> bool:
@@ -77,8 +89,11 @@ def _names_devices(heading: Heading, table: Layout, readings: Readings) -> bool:
 def _cycles_names(heading: Heading, readings: Readings) -> bool:
     if heading.is_time or heading.is_power or heading.is_state:
         return False
+    if any(FIGURE.match(label) for label in cells(readings.rows[:1], heading.column)):
+        return False  # as for most columns, which spares reading them whole
     labels = cells(readings.rows, heading.column)
-    if any(FIGURE.match(label) for label in set(labels)):
+    names = set(labels)
+    if len(names) < 2 or "" in names or any(FIGURE.match(name) for name in names):
         return False
     return interleaving.take_turns(labels, readings.time_ns)
 

@@ -47,7 +47,10 @@ DEVICE_WORDS = {
     *("component", "outlet", "host", "hostname", "uuid", "bus", "bdf", "serial"),
 }
 QUANTITY_WORDS = {"metric", "measurement", "quantity", "parameter", "field", "variable", "type"}
-PART_WORDS = {"gpu", "xpu", "npu", "cpu", "card", "socket", "package", "node", "meter", "port"}
+PART_WORDS = {
+    *("gpu", "xpu", "npu", "cpu", "card", "socket", "package", "node"),
+    *("meter", "port", "plug", "probe", "pdu", "psu"),
+}
 ID_WORDS = {"id", "index", "idx", "name", "number", "no"}
 LABEL_WORDS = {
     *("pci", "minor", "label", "source", "key", "entity"),

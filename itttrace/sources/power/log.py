@@ -109,7 +109,7 @@ class Log:
             if (column.values == 0).any():
                 why = f"it is 0 in every row of {self.path.name}"
             else:
-                why = f"no row has a figure of {self.path.name}"
+                why = f"no row of {self.path.name} has a figure for it"
             del self.columns[domain]
             self.unavailable[counters.ENERGY + domain] = why
             reasons.append(f"{domain}: {why}")
