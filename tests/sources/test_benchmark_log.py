@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import itttrace
-from itttrace.errors import Unavailable
+from itttrace.errors import Error, Unavailable
 
 MEANS = {"attend": 4_200_000, "project": 1_500_000, "embed": 300_000}
 RESULTS_OF_2022 = """\
@@ -136,6 +136,15 @@ def test_the_counters_of_2021_are_in_microseconds(load):
     assert set(result.table("layers")["kernel"]) == {"jit_FP32"}
     assert inferences(result)[["count", "p50_ns", "per_second"]].tolist() == [1000, 7_500_000, 125]
     assert "gave no mean latency" in summary(result)
+
+
+def test_the_counters_of_two_networks_are_not_averaged(load):
+    lines = old_lines("EXECUTED", str)
+    faces = f"[ INFO ] Performance counts for Faces\n{lines}"
+    ages = f"[ INFO ] Performance counts for Ages\n{lines}"
+    assert means(load(faces)) == MEANS
+    with pytest.raises(Error, match="several networks .Ages.*Faces"):
+        load(faces + ages)
 
 
 def test_the_counters_of_python_in_2022_are_timedeltas_that_run_together(load):

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from itttrace.errors import Error
 from itttrace.sources import text
-from itttrace.sources.benchmark_app import console, counters, execution_graph, statistics
+from itttrace.sources.benchmark_app import console, counters, execution_graph, printed, statistics
 from itttrace.trace import Run, Trace
 from itttrace.trace.facts import HOW_TO_GET_COUNTERS, Model
+from itttrace.units import listed
 
 ADVICE = "run benchmark_app with `-report_type average_counters -exec_graph_path exec_graph.xml`"
 NO_LAYERS = f"There are no layer times: {HOW_TO_GET_COUNTERS}."
@@ -59,6 +60,12 @@ def read(path: Path) -> Trace:
 
 def _from_log(trace: Trace, path: Path) -> Model:
     log, number, runs = console.last_run(text.read_text(path))
+    networks = printed.networks(log)
+    if len(networks) > 1:  # they would pass for requests, and layers of one name be averaged
+        raise Error(
+            f"{path} has the counters of several networks ({listed(networks)}): "
+            "save each as a file of its own"
+        )
     if runs > 1:
         trace.notices.append(f"The file holds {runs} runs, and this is number {number}.")
     if VTUNE_SUMMARY in log:

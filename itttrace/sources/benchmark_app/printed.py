@@ -21,6 +21,8 @@ TIMEDELTA = re.compile(r"(\d+):(\d\d):(\d\d(?:[.,]\d+)?)")
 # What a logger or a CI job puts before each line.
 PREFIX = re.compile(r"^\s*(?:\[?\d{4}-\d\d-\d\d[T ][\d:.,]+Z?\]? )?(?:\[ INFO \] )?")
 TOTAL = re.compile(r"Total time: *(?P<figure>[\d.,:]+) *(?P<unit>milli|micro)seconds")
+# Where benchmark_app has "0-th infer request", Open Model Zoo's demos name a network.
+NETWORK = re.compile(r"Performance counts for (?!\d+-th )(\S.*)")
 
 
 class PrintedLayer(NamedTuple):
@@ -45,6 +47,10 @@ def layer(line: str) -> PrintedLayer | None:
     name = PREFIX.sub("", start["name"])
     kernel = fields.get("execType", "")
     return PrintedLayer(name, start["status"], fields["layerType"], kernel, milliseconds)
+
+
+def networks(content: str) -> list[str]:
+    return sorted({name.strip() for name in NETWORK.findall(content)})
 
 
 def total_milliseconds(content: str) -> float | None:
