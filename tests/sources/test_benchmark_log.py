@@ -143,7 +143,7 @@ def test_the_counters_of_two_networks_are_not_averaged(load):
     faces = f"[ INFO ] Performance counts for Faces\n{lines}"
     ages = f"[ INFO ] Performance counts for Ages\n{lines}"
     assert means(load(faces)) == MEANS
-    with pytest.raises(Error, match="several networks .Ages.*Faces"):
+    with pytest.raises(Error, match=r"several networks \(Ages, Faces\)"):
         load(faces + ages)
 
 
