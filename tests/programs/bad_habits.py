@@ -121,8 +121,11 @@ def input_conversion():
 
 
 def outside_layers():
-    network = model(lambda x: ops.gather(x, np.array([0]), np.array(0)), 1024, 2048)
-    request = core.compile_model(network, "CPU", ONE_THREAD).create_infer_request()
+    def build(x):
+        return ops.softmax(ops.gather(x, np.array([0]), np.array(0)), 1)
+
+    compiled = core.compile_model(model(build, 1024, 2048), "CPU", ONE_THREAD)
+    request = compiled.create_infer_request()
     data = values(1024, 2048)
     for _ in range(30):
         request.infer(data)
