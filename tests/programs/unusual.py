@@ -144,10 +144,10 @@ def switches_that_must_be_asked():
 
 @case
 def states():
-    data = ov.opset13.parameter([2], np.float32)
-    past = ov.opset6.read_value(data, "past")
-    total = ov.opset13.add(past, data)
-    network = ov.Model([ov.opset13.result(total)], [ov.opset6.assign(total, "past")], [data])
+    data = ops.parameter([2], np.float32)
+    past = ops.read_value(data, "past")
+    total = ops.add(past, data)
+    network = ov.Model([ops.result(total)], [ops.assign(total, "past")], [data])
     request = core.compile_model(network, "CPU").create_infer_request()
     (state,) = request.query_state()
     state.state = watched(ov.Tensor, "get_byte_size")(np.array([1, 2], np.float32))

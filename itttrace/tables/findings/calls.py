@@ -18,7 +18,7 @@ NEW_SHAPE_FACTOR = 1.25
 NEW_SHAPE_QUANTILE = 0.25  # so three new shapes in four must reach that factor
 MIN_NEW_SHAPES = 3
 FEW_SHAPES = 8
-PAUSE_FACTOR = 2
+PAUSE_FACTOR = 1.5
 MIN_PAUSE_CALLS = 10  # that follow a pause, and as many that do not
 
 FEW_SHAPES_ADVICE = (

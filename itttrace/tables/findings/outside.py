@@ -17,6 +17,7 @@ from itttrace.trace.facts import Form, GivenInput, Handover, Model
 UNDISTURBED = 0.1  # a quantile: on a busy machine, the wait for a core also falls outside layers
 OUTSIDE_SHARE = 0.3
 FIXED_COST_NS = 200_000  # any call may spend this much outside its layers, whatever its data
+CROWDED_FIXED_COST_NS = 1_000_000  # and this much on a busy machine
 MIN_FIXED_COST_NS = 500_000_000  # in all, before that is worth a word
 SLOWEST_COPY = 0.2  # bytes in a nanosecond: a longer time has some other cause
 MIN_CONVERTED_ELEMENTS = 20_000
@@ -75,8 +76,8 @@ def _conversion(label: str, model: Model, calls: pd.DataFrame) -> Finding | None
     before_ns = copies.before_run_ns(calls).dropna()
     if before_ns.empty:
         return Finding(label, None, evidence, advice)
-    each_ns = float(before_ns.quantile(UNDISTURBED))
-    call_ns = float(calls["duration_ns"].quantile(UNDISTURBED))
+    each_ns = _undisturbed_ns(before_ns)
+    call_ns = _undisturbed_ns(calls["duration_ns"])
     total_ns = each_ns * len(calls)
     if each_ns < CONVERSION_SHARE * call_ns or total_ns < MIN_NS:
         return None
@@ -126,27 +127,36 @@ def outside_layers(analysis: Analysis) -> Iterator[Finding]:
     if len(steady) and timed.empty:
         raise Unavailable("no layer was timed")
     for label, calls in each_model(timed[~timed["new_shape"]]):
-        each_ns = float(calls["outside_ns"].quantile(UNDISTURBED))
-        call_ns = max(float(calls["duration_ns"].quantile(UNDISTURBED)), 1)
-        total_ns = each_ns * len(calls)
-        if len(calls) < MIN_CALLS or each_ns < OUTSIDE_SHARE * call_ns:
-            continue
-        if not matters(analysis, total_ns) or _gil_waits(analysis, label, calls):
-            continue
-        model = analysis.models[label]
-        before_ns = _undisturbed_ns(copies.before_run_ns(calls[calls["mode"] == "sync"]))
-        after_ns = _undisturbed_ns(copies.after_run_ns(calls))
-        if _conversion(label, model, calls) and each_ns - before_ns < OUTSIDE_SHARE * call_ns:
-            continue
+        if finding := _outside(analysis, label, calls):
+            yield finding
 
-        evidence = f"{each_ns / call_ns:.0%} of a call, {units.duration(each_ns)}, "
-        evidence += "is outside any layer"
-        if each_ns > FIXED_COST_NS:
-            evidence += _places(each_ns, before_ns, after_ns)
-            advice = " ".join(_copying_advice(model, before_ns, after_ns)) or UNKNOWN_ADVICE
-            yield Finding(label, total_ns, f"{evidence}.", advice)
-        elif total_ns >= MIN_FIXED_COST_NS:
-            yield Finding(label, total_ns, f"{evidence}.", _fixed_cost_advice(analysis, calls))
+
+def _outside(analysis: Analysis, label: str, calls: pd.DataFrame) -> Finding | None:
+    each_ns = _undisturbed_ns(calls["outside_ns"])
+    call_ns = max(_undisturbed_ns(calls["duration_ns"]), 1)
+    total_ns = each_ns * len(calls)
+    if len(calls) < MIN_CALLS or each_ns < OUTSIDE_SHARE * call_ns:
+        return None
+    if not matters(analysis, total_ns) or _gil_waits(analysis, label, calls):
+        return None
+    model = analysis.models[label]
+    before_ns = _undisturbed_ns(copies.before_run_ns(calls[calls["mode"] == "sync"]))
+    after_ns = _undisturbed_ns(copies.after_run_ns(calls))
+    if _conversion(label, model, calls) and each_ns - before_ns < OUTSIDE_SHARE * call_ns:
+        return None
+
+    share = each_ns / call_ns
+    evidence = f"{share:.0%} of a call, {units.duration(each_ns)}, is outside any layer"
+    adds_up = total_ns >= MIN_FIXED_COST_NS
+    if each_ns <= FIXED_COST_NS:
+        advice = _fixed_cost_advice(analysis, calls)
+        return Finding(label, total_ns, f"{evidence}.", advice) if adds_up else None
+    advice = " ".join(_copying_advice(model, before_ns, after_ns))
+    is_no_copy = bool(model.handovers) and not advice
+    if is_no_copy and each_ns <= CROWDED_FIXED_COST_NS and not adds_up:
+        return None
+    evidence += _places(each_ns, before_ns, after_ns)
+    return Finding(label, total_ns, f"{evidence}.", advice or UNKNOWN_ADVICE)
 
 
 def _undisturbed_ns(times: pd.Series[float]) -> float:

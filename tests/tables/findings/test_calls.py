@@ -56,9 +56,9 @@ def test_calls_after_a_pause():
 
 
 @pytest.mark.parametrize(
-    ("count", "cold_us", "expected"), [(10, 2000, True), (9, 5000, False), (20, 1900, False)]
+    ("count", "cold_us", "expected"), [(10, 1500, True), (9, 5000, False), (20, 1400, False)]
 )
-def test_ten_calls_after_a_pause_must_take_twice_as_long(count, cold_us, expected):
+def test_ten_calls_after_a_pause_must_take_half_as_long_again(count, cold_us, expected):
     assert ("after_pause" in bursts(count, cold_us * US)) == expected
 
 

@@ -103,6 +103,13 @@ def test_sharing_is_advised_where_it_would_save_a_copy(handover, before_ms, afte
     assert re.findall(r"share_\w+", found["outside_layers"].advice) == advised
 
 
+@pytest.mark.parametrize(
+    ("handovers", "expected"), [([], True), ([Handover((IMAGE,), True)], False)]
+)
+def test_a_short_time_that_is_no_copy_has_to_add_up(handovers, expected):
+    assert ("outside_layers" in handed_over(*handovers, before=900 * US)) == expected
+
+
 @pytest.mark.parametrize(("rows", "expected"), [(1, True), (8, False)])
 def test_only_single_inputs_are_told_to_form_a_batch(rows, expected):
     run = Loop().repeat(4000, conv=50 * US, outside=150 * US, shapes={"x": (rows, 4)})

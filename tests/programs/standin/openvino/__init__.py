@@ -71,7 +71,7 @@ class CompiledModel:
 
 class InferRequest:
     latency = property(lambda self: 5.0)
-    input_tensors = property(lambda self: [])
+    input_tensors = output_tensors = property(lambda self: [])
 
     def __init__(self, model):
         self.model = model
