@@ -103,6 +103,12 @@ class ProcfsTree:
         return rows
 
 
+def cpu_time_ns(pid: int) -> int:
+    """On Linux. Raises OSError once the process is gone."""
+    cpu_clock = ~pid << 3 | 2  # the id that clock_getcpuclockid gives
+    return time.clock_gettime_ns(cpu_clock)
+
+
 def _status(pid: int) -> Gauge:
     return Gauge(f"/proc/{pid}/status")
 
@@ -110,8 +116,7 @@ def _status(pid: int) -> Gauge:
 def _read_usage(pid: int, status: Gauge) -> Usage | None:
     """None for a zombie. Raises OSError once the process is gone."""
     found = STATUS.search(status.read())
-    cpu_clock = ~pid << 3 | 2  # the id that clock_getcpuclockid gives
-    cpu_ns = time.clock_gettime_ns(cpu_clock)
+    cpu_ns = cpu_time_ns(pid)
     if not found:
         return None
     peak_kib, resident_kib, anonymous_kib, threads = found.groups()

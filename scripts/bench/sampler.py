@@ -1,7 +1,7 @@
 """The sampler's share of one core at the default pace, against a simulated laptop's sysfs.
 
 Ends with status 1 if any case reaches 1%. Reading real RAPL registers costs more than reading
-these files.
+these files. With --stacks, it measures py-spy and the thread that directs it instead.
 """
 
 import argparse
@@ -18,6 +18,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from itttrace.monitor.sampler import DEFAULT_INTERVAL_S, Sampler
+from itttrace.monitor.stacks import StackSampler, pace
+from itttrace.sources import python_stacks
 
 
 class Case(NamedTuple):
@@ -97,11 +99,39 @@ def run_case(case: Case, seconds: float) -> float:
     return share
 
 
+def stacks_cpu_ns(pid: int, rate_hz: int, seconds: float) -> int:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "stacks.jsonl")
+        sampler = StackSampler(str(path), rate_hz, start_ns=0, end_ns=None, max_bytes=10**9)
+        sampler.start(pid)
+        while not python_stacks.read(path, 0).unfinished:
+            time.sleep(0.01)
+        time.sleep(seconds)
+        sampler.stop()
+        sampler.join()
+        return python_stacks.read(path, 0).cpu_ns
+
+
+def run_stacks(seconds: float) -> None:
+    print("threads  samples/s  share of a core, with one attachment")
+    for threads in (1, 20):
+        with program(threads, 0) as traced:
+            traced.stdout.readline()
+            for rate_hz in (pace.SATURATED_HZ, pace.USUAL_HZ, pace.OPENING_HZ):
+                share = stacks_cpu_ns(traced.pid, rate_hz, seconds) / 1e9 / seconds
+                print(f"{threads:7}  {rate_hz:9}  {share:15.2%}", flush=True)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--seconds", type=float, default=20, help="for each case, the sampler's start included")
-    seconds = parser.parse_args().seconds
+    add("--stacks", action="store_true", help="measure the sampler of Python's stacks")
+    args = parser.parse_args()
+    seconds = args.seconds
+    if args.stacks:
+        run_stacks(seconds)
+        return 0
     print(
         "threads  children  bystanders  samples/s  of the tree/s  processes seen  share of a core"
     )

@@ -12,8 +12,8 @@ from itttrace.views.report.flame import flame
 def built():
     built = Built()
     built.model("net", engines=[1])
-    built.span(Label("app", "decode"), 0, 100)
-    built.call("net", 100, 400)
+    built.span(Label("app", "decode"), -1, 99)
+    built.call("net", 99, 399)
     built.stack("<module>:1 nms:10 iou:20", 0, 60)
     built.stack("<module>:1 nms:11 nms:11 nms:12", 60, 90)
     built.stack("<module>:1 nms:13", 90, 100)
@@ -81,6 +81,7 @@ def test_idle_threads_are_shown_only_by_thread_and_last(built):
     built.stack("threading.run:1 poll:30", 0, 8000, tid=OTHER_WORKER)
     built.stack("<module>:4 threading.wait:2", 500, 600)
     built.stack("<module>:5 threading.join:3", 600, 7000)
+    built.stack("<module>:6 concurrent.futures._base.result:3 threading.wait:2", 7000, 8000)
     trace = built.trace()
     trace.python_stacks.dormant.add((PID, OTHER_WORKER))
 

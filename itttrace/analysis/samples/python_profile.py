@@ -21,6 +21,7 @@ JOINS = {
     "threading": {"join", "_wait_for_tstate_lock", "_shutdown"},
     "multiprocessing.popen_fork": {"poll"},
 }
+POOLS = ("concurrent.futures._base", "multiprocessing.pool")  # their waits are for a worker
 # Those in which it waits to be given something to do.
 WAITS = {
     "threading": {"wait"},
@@ -46,7 +47,7 @@ class PythonProfile:
 def python_profile(stacks: PythonStacks, main_thread: Thread) -> PythonProfile:
     """There must be a sampled thread. The main one's waits are the program's, and count."""
     frames, shown_as = _shown(stacks.frames)
-    is_join = np.array([_is_among(frame, JOINS) for frame in frames], np.bool_)
+    is_join = np.array([_waits_for_worker(frames, frame) for frame in frames], np.bool_)
     is_wait = np.array([_is_among(frame, WAITS) for frame in frames], np.bool_)
     is_traced = _beneath_probe(stacks.frames)
     piece_ns = _piece_ns(stacks)
@@ -146,6 +147,17 @@ def _beneath_probe(frames: list[PythonFrame]) -> Mask:
         caller_is = frame.caller != NO_CALLER and beneath[frame.caller]
         beneath.append(caller_is or frame.origin is Origin.PROBE)
     return np.array(beneath, np.bool_)
+
+
+def _waits_for_worker(frames: list[PythonFrame], frame: PythonFrame) -> bool:
+    """Whose time is in the profile already."""
+    if _is_among(frame, JOINS):
+        return True
+    if not _is_among(frame, WAITS):
+        return False
+    while frame.module == "threading" and frame.caller != NO_CALLER:
+        frame = frames[frame.caller]
+    return frame.module in POOLS
 
 
 def _is_among(frame: PythonFrame, functions: dict[str, set[str]]) -> bool:

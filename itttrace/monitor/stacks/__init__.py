@@ -70,8 +70,7 @@ class StackSampler:
 
         store = Store(self._path, self._max_bytes)
         director = Director(pid, store, Pace(self._rate_hz), self._start_ns, self._end_ns)
-        while not director.is_done():
+        while not self._stopping.is_set() and not director.is_done():
             director.look()
-            if self._stopping.wait(director.until_next_look_s()):
-                break
+            self._stopping.wait(director.until_next_look_s())
         director.finish()

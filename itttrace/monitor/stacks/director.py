@@ -43,6 +43,7 @@ class Director:
         self._segments: list[Segment] = []  # those whose py-spy has not ended, oldest first
         self._strangers = images.Strangers()
         self._given_up: dict[int, bytes] = {}  # pid: the image that cannot be sampled
+        self._sample_cost_ns: dict[int, float] = {}  # by pid
         self._look_cost_s = 0.0
         self._launch_ns = time.monotonic_ns()
         self._due_ns = self._launch_ns
@@ -66,8 +67,9 @@ class Director:
         if pythons:
             self._pace.observe(now_ns, cpu_ns, held_up=now_ns - self._due_ns > HELD_UP_NS)
         self._collect()
-        rate_hz = self._pace.rate_hz(len(pythons))
+        self._note_costs(now_ns)
         for pid in pythons:
+            rate_hz = self._pace.rate_hz(len(pythons), self._sample_cost_ns.get(pid, 0))
             if self._needs_segment(pid, running[pid], rate_hz, now_ns):
                 self._begin(pid, running[pid], rate_hz)
 
@@ -111,6 +113,14 @@ class Director:
                 segment.stop()
             elif segment.spy.has_begun():
                 relieved.add(segment.pid)
+
+    def _note_costs(self, now_ns: int) -> None:
+        """A new segment keeps its forerunner's until it has its own."""
+        earlier = self._sample_cost_ns
+        self._sample_cost_ns = {
+            segment.pid: segment.sample_cost_ns(now_ns) or earlier.get(segment.pid, 0)
+            for segment in self._segments
+        }
 
     def _pythons(self, running: dict[int, bytes]) -> list[int]:
         known = {(segment.pid, segment.image) for segment in self._segments}

@@ -12,8 +12,11 @@ OPENING_HZ = 250
 OPENING_NS = 10 * 10**9
 USUAL_HZ = 100
 SATURATED_HZ = 10
+# Of a core: what one process's samples may cost at the first two rates.
+OPENING_SHARE = 0.15
+USUAL_SHARE = 0.05
 
-SATURATED_SHARE = 0.8  # of all the cores that the program may use
+SATURATED_SHARE = 0.75  # of all the cores that the program may use
 PERIOD_NS = 500_000_000  # over which its use of them is judged
 CALM_PERIODS = 4  # in a row, before the rate rises again: each change costs an attachment
 
@@ -33,13 +36,15 @@ class Pace:
     def is_saturated(self) -> bool:
         return self._calm_periods < CALM_PERIODS
 
-    def rate_hz(self, processes: int) -> int:
-        """For each of so many Python processes, and less if they outnumber the cores."""
+    def rate_hz(self, processes: int, sample_cost_ns: float = 0) -> int:
+        """For one of so many Python processes. A sample costs more with each thread and frame."""
         if self._fixed_hz:
             return self._fixed_hz
         if self.is_saturated:
             return SATURATED_HZ
         full_hz = OPENING_HZ if self.is_opening else USUAL_HZ
+        if sample_cost_ns:
+            full_hz = min(full_hz, int(self._most_share() * 1e9 / sample_cost_ns))
         shared_hz = full_hz * self._cores // max(processes, self._cores)
         return max(shared_hz, SATURATED_HZ)
 
@@ -62,6 +67,9 @@ class Pace:
         self._period_start_ns = now_ns
         self._cpu_ns = cpu_ns
         self._was_held_up = False
+
+    def _most_share(self) -> float:
+        return OPENING_SHARE if self.is_opening else USUAL_SHARE
 
     def _busy_cores(self, now_ns: int, cpu_ns: dict[int, int]) -> float:
         used_ns = [total - self._cpu_ns.get(pid, 0) for pid, total in cpu_ns.items()]

@@ -16,9 +16,9 @@ CPU_PERIOD_NS = 10**9  # between readings of each thread's CPU time
 MAIN_THREAD = "MainThread"
 
 
-class ThreadCpu(NamedTuple):
+class CpuReading(NamedTuple):
     time_ns: int
-    cpu_ns: int  # since the thread began
+    cpu_ns: int  # since the thread or process began
 
 
 class Segment:
@@ -29,8 +29,9 @@ class Segment:
         self.spy = spy
         self.is_stopping = False
         self._look_ns = spy.started_ns
-        self.thread_cpu: dict[int, ThreadCpu] = {}  # the latest reading of each
+        self.thread_cpu: dict[int, CpuReading] = {}  # the latest reading of each
         self._cpu_due_ns = spy.started_ns + CPU_PERIOD_NS // 2
+        self._attached: CpuReading | None = None  # of py-spy
         self._alive: set[int] = set()
         self._last_seen_ns: dict[int, int] = {}  # of the threads that have ended
 
@@ -51,7 +52,19 @@ class Segment:
         self._cpu_due_ns = self._look_ns + CPU_PERIOD_NS
         for tid in self._alive:
             if cpu_ns := images.thread_cpu_ns(self.pid, tid):
-                self.thread_cpu[tid] = ThreadCpu(self._look_ns, cpu_ns)
+                self.thread_cpu[tid] = CpuReading(self._look_ns, cpu_ns)
+
+    def sample_cost_ns(self, now_ns: int) -> float | None:
+        """py-spy's CPU time for one sample, once it has been at work long enough to tell."""
+        if not self.spy.has_begun():
+            return None
+        if self._attached is None:
+            self._attached = CpuReading(now_ns, self.spy.cpu_so_far_ns())
+        elapsed_ns = now_ns - self._attached.time_ns
+        if elapsed_ns < CPU_PERIOD_NS:
+            return None
+        samples = self.spy.rate_hz * elapsed_ns / 1e9
+        return (self.spy.cpu_so_far_ns() - self._attached.cpu_ns) / samples
 
     def is_full(self, now_ns: int) -> bool:
         if not self.spy.has_begun():  # it is reading the interpreter's symbols

@@ -5,17 +5,15 @@ from __future__ import annotations
 import ctypes
 import os
 import re
-import shutil
 import signal
 import struct
 import subprocess
 import sys
-import sysconfig
 import time
 from contextlib import suppress
-from datetime import datetime, timezone
 
 from itttrace.layout import StacksFailure
+from itttrace.monitor import processes
 from itttrace.monitor.stacks import ptrace_scope
 
 OPTIONS = (
@@ -27,7 +25,8 @@ OPTIONS = (
 )
 # It logs its settings just before it starts the clock of its samples.
 ENVIRONMENT = {"RUST_LOG": "py_spy::config=info"}
-FIRST_LOG_LINE = re.compile(r"\[(?P<second>[\d:T-]{19})\.(?P<nanoseconds>\d{9})Z")
+FIRST_LOG_LINE = re.compile(r"\[[\d-]+T(\d\d):(\d\d):(\d\d)\.(\d{9})Z")
+DAY_NS = 86_400 * 10**9
 SAMPLING = "Control-C to exit.\n\n"  # the last that it prints before it catches SIGINT
 COUNTS = re.compile(r"Samples: (?P<samples>\d+) Errors: (?P<errors>\d+)")
 FAILURE = re.compile(r"^Error: (?P<cause>.*)", re.MULTILINE)
@@ -45,13 +44,15 @@ _syscall = _libc.syscall
 
 def executable() -> str | None:
     """The one installed with itttrace, whose environment need not be active; or else any."""
-    folders = [
-        sysconfig.get_path("scripts"),
-        os.path.dirname(sys.executable),
-        sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user")),
-        *os.get_exec_path(),
-    ]
-    return shutil.which("py-spy", path=os.pathsep.join(folders))
+    beside_python = os.path.join(os.path.dirname(sys.executable), "py-spy")
+    if os.access(beside_python, os.X_OK):
+        return beside_python
+    import shutil  # these are slow to import, and the first samples are waiting
+    import sysconfig
+
+    schemes = (sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user"))
+    folders = [sysconfig.get_path("scripts", scheme) for scheme in schemes]
+    return shutil.which("py-spy", path=os.pathsep.join([*folders, *os.get_exec_path()]))
 
 
 class Spy:
@@ -67,6 +68,8 @@ class Spy:
         output = self._output.fileno()
         target = [f"--pid={pid}", f"--rate={rate_hz}", f"--output=/proc/self/fd/{output}"]
         launcher = os.getpid()
+        self.started_ns = time.monotonic_ns()
+        self._started_unix_ns = time.time_ns()
         self._process = subprocess.Popen(
             [program, "record", *target, *OPTIONS],
             env=ENVIRONMENT,
@@ -76,8 +79,6 @@ class Spy:
             pass_fds=[output],
             preexec_fn=lambda: _detach(launcher),
         )
-        self.started_ns = time.monotonic_ns()
-        self._wall_clock_lead_ns = time.time_ns() - self.started_ns
 
     def has_begun(self) -> bool:
         """Whether it has found the interpreter, and samples."""
@@ -101,6 +102,12 @@ class Spy:
             os.kill(self._process.pid, signal.SIGKILL)
             self._reap(0)
 
+    def cpu_so_far_ns(self) -> int:
+        try:
+            return processes.cpu_time_ns(self._process.pid)
+        except OSError:
+            return self.cpu_ns
+
     def resident_bytes(self) -> int:
         with suppress(OSError), open(f"/proc/{self._process.pid}/statm", "rb", 0) as file:
             _, pages, *_ = file.read().split()
@@ -112,9 +119,12 @@ class Spy:
         logged = FIRST_LOG_LINE.match(self._log_start())
         if not logged:
             return self.started_ns
-        second = datetime.fromisoformat(logged["second"]).replace(tzinfo=timezone.utc)
-        wall_ns = int(second.timestamp()) * 10**9 + int(logged["nanoseconds"])
-        return wall_ns - self._wall_clock_lead_ns
+        # The time of day in UTC is enough, since it is within moments of the start.
+        hours, minutes, seconds, nanoseconds = map(int, logged.groups())
+        logged_ns = (hours * 3600 + minutes * 60 + seconds) * 10**9 + nanoseconds
+        delay_ns = (logged_ns - self._started_unix_ns) % DAY_NS
+        was_set_back = delay_ns > DAY_NS // 2
+        return self.started_ns if was_set_back else self.started_ns + delay_ns
 
     def output(self) -> bytes | None:
         """What it wrote at its end; None if it failed."""

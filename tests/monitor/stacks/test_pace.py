@@ -56,3 +56,10 @@ def test_more_processes_than_cores_share_the_samples():
 
 def test_a_given_rate_never_changes():
     assert Machine(fixed_hz=33).rate_after(OPENING_S + 5, 2, 0, 0) == 33
+
+
+def test_costly_samples_are_taken_more_rarely():
+    opening = Pace(None, cores=2)
+    assert opening.rate_hz(1, sample_cost_ns=1e5) == OPENING_HZ
+    assert opening.rate_hz(1, sample_cost_ns=5e6) == pace.OPENING_SHARE * 200
+    assert opening.rate_hz(1, sample_cost_ns=1e9) == SATURATED_HZ
