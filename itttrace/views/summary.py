@@ -223,7 +223,7 @@ def _next_steps(analysis: Analysis, path: str) -> Iterator[NextStep]:
     yield NextStep(f"itttrace report {path} -o report.html", "the whole review")
     if table := _most_telling_table(analysis):
         yield NextStep(f"itttrace report {path} --table {table}", "every row")
-    if analysis.trace.threads:
+    if analysis.trace.threads and analysis.trace.labels:
         yield NextStep(f"itttrace plot {path} -o timeline.png", "stages by thread")
 
 
