@@ -156,7 +156,13 @@ def _outside(analysis: Analysis, label: str, calls: pd.DataFrame) -> Finding | N
     if is_no_copy and each_ns <= CROWDED_FIXED_COST_NS and not adds_up:
         return None
     evidence += _places(each_ns, before_ns, after_ns)
-    return Finding(label, total_ns, f"{evidence}.", advice or UNKNOWN_ADVICE)
+    return Finding(label, total_ns, f"{evidence}.", advice or _unknown_cause(each_ns, before_ns))
+
+
+def _unknown_cause(each_ns: float, before_ns: float) -> str:
+    if before_ns > each_ns / 2:
+        return f"Before the run, the inputs are handed over. {UNKNOWN_ADVICE}"
+    return UNKNOWN_ADVICE
 
 
 def _undisturbed_ns(times: pd.Series[float]) -> float:
