@@ -18,6 +18,7 @@ from itttrace.trace.nesting import nested
 from itttrace.vocabulary import task_title
 
 KEYS = ["domain", "name"]
+MANY_SPANS = 1_000_000
 
 
 def hotspots(
@@ -42,6 +43,14 @@ def hotspots(
     return replace(table, frame=table.frame[is_named].reset_index(drop=True))
 
 
+def quick_hotspots(analysis: Analysis, window: Window) -> Table:
+    """For the summary. That of a large trace does not wait for percentiles, which take a sort."""
+    trace = analysis.trace
+    if trace.run.span_count <= MANY_SPANS:
+        return hotspots(analysis, start_ns=window.start_ns, end_ns=window.end_ns)
+    return _ranked(_task_totals(trace, window, with_percentiles=False))
+
+
 def _ranked(totals: pd.DataFrame) -> Table:
     self_ns = totals["self_ns"].astype(float)
     frame = totals.copy()
@@ -50,7 +59,7 @@ def _ranked(totals: pd.DataFrame) -> Table:
     return Table(frame.iloc[np.argsort(-self_ns.to_numpy(), kind="stable")])
 
 
-def _task_totals(trace: Trace, window: Window) -> pd.DataFrame:
+def _task_totals(trace: Trace, window: Window, with_percentiles: bool = True) -> pd.DataFrame:
     names = [(label.domain, task_title(label.domain, label.name)) for label in trace.labels]
     totals = pd.DataFrame(names, columns=KEYS)
     task_of_label = np.asarray(totals.groupby(KEYS, sort=False).ngroup(), np.int64)
@@ -64,7 +73,8 @@ def _task_totals(trace: Trace, window: Window) -> pd.DataFrame:
         np.add.at(count, spans.label[window.overlaps(spans.start, spans.end)], 1)
         np.add.at(total_ns, spans.label, duration)
         np.add.at(inner_ns, nesting.parent_label, duration)
-        durations.add(spans if window.is_whole else spans[window.holds(spans.start)])
+        if with_percentiles:
+            durations.add(spans if window.is_whole else spans[window.holds(spans.start)])
 
     totals["task"] = task_of_label
     totals["count"] = count

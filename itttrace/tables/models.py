@@ -52,10 +52,13 @@ def _brief(frame: pd.DataFrame) -> list[str]:
     columns = ["model", "file"]
     if (frame["network"] != frame["model"]).any():
         columns.append("network")
+    columns.append("device")
+    if (frame["execution_devices"] != frame["device"]).any():
+        columns.append("execution_devices")
     # Older results know only whether there was a hit.
     is_known = (frame["cache"] != "") | frame["cache_hit"].isna()
     cache = "cache" if is_known.all() else "cache_hit"
-    return [*columns, "device", "execution_devices", cache, *SETUP]
+    return [*columns, cache, *SETUP]
 
 
 def _row(label: str, model: Model, calls: int, error: str, network: str) -> Row:

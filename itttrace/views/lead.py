@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from itttrace import units
@@ -139,8 +140,9 @@ def _extent(analysis: Analysis, loop: Loop, speed: Pace, times: TurnTimes) -> st
 def _models(analysis: Analysis, loop: Loop) -> str:
     """Such as "detector + 2.4 × classifier"."""
     calls = loop.steady_calls(analysis.calls)
-    networks = calls["model"].map(analysis.networks).astype(str)
-    per_turn = networks.groupby(networks, sort=False).size() / len(loop.steady_turns)
+    counts = calls.groupby("model", sort=False, observed=True).size()
+    networks = [analysis.networks[label] for label in counts.index]
+    per_turn = counts.groupby(np.array(networks), sort=False).sum() / len(loop.steady_turns)
     names = []
     for network, count in per_turn.items():
         factor = "" if count == 1 else f"{count:.3g} × "
@@ -150,8 +152,8 @@ def _models(analysis: Analysis, loop: Loop) -> str:
 
 def _queues(analysis: Analysis, loop: Loop) -> Iterator[str]:
     """The latency of a run leaves out what its caller also waits for."""
-    calls = measures.completed(loop.steady_calls(analysis.calls))
-    calls = calls[calls["queue_ns"].notna()]
+    calls = loop.steady_calls(analysis.calls)
+    calls = measures.completed(calls[calls["queue_ns"].notna()])
     calls = calls.assign(model=calls["model"].map(analysis.networks))
     for network in measures.busiest_first(calls)[:MOST_QUEUES]:
         medians = _steps_of_call(calls[calls["model"] == network]).median().dropna()

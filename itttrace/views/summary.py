@@ -20,7 +20,7 @@ from itttrace.errors import Unavailable
 from itttrace.tables import placement
 from itttrace.tables.findings import findings
 from itttrace.tables.functions import functions
-from itttrace.tables.hotspots import hotspots
+from itttrace.tables.hotspots import quick_hotspots
 from itttrace.tables.reported_tasks import device_tasks, host_tasks
 from itttrace.tables.sampled import is_pythons
 from itttrace.tables.selection import BY_NETWORK
@@ -169,7 +169,7 @@ def tasks_section(analysis: Analysis, window: Window = WHOLE_RUN) -> Section | N
     if analysis.trace.profile.offload and window.is_whole:
         table = host_tasks(analysis.trace)
         return Section("Top tasks on the host", table.head(TOP), table.notes)
-    table = hotspots(analysis, start_ns=window.start_ns, end_ns=window.end_ns)
+    table = quick_hotspots(analysis, window)
     tasks = table.frame[table.frame["domain"] != vocabulary.PROBE_DOMAIN]
     return Section("Top tasks", Table(tasks.head(TOP)), table.notes)
 

@@ -32,6 +32,17 @@ def test_the_probes_tasks_of_one_model_count_together():
     assert list(row) == [20, 89, 90]
 
 
+def test_the_summary_of_a_large_trace_does_without_percentiles(monkeypatch):
+    built = Built()
+    for start in (0, 100, 200):
+        built.span(Label("app", "step"), start, start + 10)
+    assert "p99" in built.result().summary()
+    monkeypatch.setattr("itttrace.tables.hotspots.MANY_SPANS", 2)
+    summary = built.result().summary()
+    assert "step" in summary
+    assert "p99" not in summary
+
+
 def test_what_has_no_known_duration_has_no_percentiles():
     built = Built()
     built.span(Label("app", "open"), 0, 50, truncated=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -46,13 +47,14 @@ class Loop:
     turn_of_call: Ints  # for each row of the calls, its turn or NO_TURN
     name: str = ""  # of the task
 
-    @property
+    @cached_property
     def steady_turns(self) -> pd.DataFrame:
         return self.turns[self.turns["steady"]]
 
     def steady_calls(self, calls: pd.DataFrame) -> pd.DataFrame:
         """Of all the run's calls, those of the steady turns."""
-        return calls[np.isin(self.turn_of_call, self.steady_turns.index)]
+        is_steady: Mask = np.append(self.turns["steady"], False)  # the last is for NO_TURN
+        return calls[is_steady[self.turn_of_call]]
 
 
 def find_loop(trace: Trace, attribution: Attribution, networks: Mapping[str, str]) -> Loop | None:
