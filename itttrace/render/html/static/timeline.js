@@ -77,8 +77,9 @@ class Timeline {
 
   /** What the pointer is on: a time, and a curve, or a track and perhaps a span. */
   under({ clientX, clientY }) {
-    const x = clientX - this.scroller.getBoundingClientRect().left, time = this.view.time(x);
-    const inside = (element) => clientY - element.getBoundingClientRect().top;
+    // A click has whole pixels and a move has fractions: both must find the same span.
+    const x = Math.floor(clientX) - this.scroller.getBoundingClientRect().left, time = this.view.time(x);
+    const inside = (element) => Math.floor(clientY) - element.getBoundingClientRect().top;
     const curve = this.content.curves[Math.floor(inside($(".curves", this.chart)) / CURVE)];
     if (x < GUTTER || curve || inside(this.scroller) < 0) return { time, curve: x < GUTTER ? null : curve };
     const y = inside(this.scroller) + this.scroller.scrollTop, track = this.content.tracks.findLast(({ top }) => top <= y);
