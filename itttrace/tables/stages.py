@@ -95,8 +95,7 @@ def _of_benchmark(analysis: Analysis, model: str | None, is_divided: bool) -> Ta
 def _table(frame: pd.DataFrame) -> Table:
     frame["per_second"] = frame["per_second"].where(frame["stage"].isin(REPEATED_STAGES))
     quiet = [name for name in ("failed", "truncated", "cache_hit") if not frame[name].any()]
-    notes = [RATE_NOTE] if frame["per_second"].notna().any() else []
-    return Table(frame, brief=list(frame.columns.drop(quiet)), notes=notes)
+    return Table(frame, brief=list(frame.columns.drop(quiet)))
 
 
 def _figures(spans: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
