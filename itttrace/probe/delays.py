@@ -1,7 +1,7 @@
 """What holds a thread up: waits for a core, page faults, being blocked, and garbage collections.
 
-A thread reads the kernel's counts at the edges of its tasks, but only now and then. So any long
-call or gap lies between two readings that are close to its ends. Only what is notable is written.
+A thread reads the kernel's counts at the edges of its tasks, but only now and then, and at the end
+of a long task or gap: with cold caches, a reading can take 0.2 ms. Only what is notable is written.
 """
 
 from __future__ import annotations
@@ -23,14 +23,19 @@ if AVAILABLE:
 
 SCHEDSTAT = b"/proc/thread-self/schedstat"
 FILE_NAMES = sys.getfilesystemencoding()
-READING_EVERY_NS = 5_000_000
+MS = 1_000_000
+READING_EVERY_NS = 50 * MS
+LONG_NS = 20 * MS
+CLOSE_READING_EVERY_NS = 1 * MS
+MOST_CLOSE_LOOKS = 500
+BLOCKED_SHARE = 0.1  # of a period, for the next to be read closely
 NEVER = 2**63
 MOST_THREADS = 4096  # that are remembered
 MANY_FAULTS = 100
-MS = 1_000_000
 
-due_ns: dict[int, int] = {}  # by Python's id of a thread: when it is to read again
-_latest: dict[int, Reading] = {}
+_now = time.monotonic_ns
+_paces: dict[int, Pace] = {}  # by Python's id of a thread
+_close_looks = 0
 
 
 class Floor:
@@ -85,39 +90,67 @@ class Period:
         self.major_faults = after.usage.ru_majflt - before.usage.ru_majflt
         self.sleeps = after.usage.ru_nvcsw - before.usage.ru_nvcsw
 
+    def blocked_ns(self) -> int:
+        return self.end_ns - self.start_ns - self.cpu_ns - self.wait_ns
+
+
+class Pace:
+    """When one thread reads."""
+
+    def __init__(self) -> None:
+        self.edge_ns = time.monotonic_ns()  # its latest
+        self.step_ns = 0  # the task or gap that ended there
+        self.long_ns = 0
+        self.due_ns = 0
+        self.close_until_ns = 0
+        self.reading: Reading | None = None
+
+
+def is_due() -> bool:
+    """Call it at each edge of a task, and then `note` if it says so. This is the hot path."""
+    pace = _paces.get(get_ident())
+    if pace is None:
+        return True
+    now_ns = _now()
+    pace.step_ns = now_ns - pace.edge_ns
+    pace.edge_ns = now_ns
+    return now_ns >= pace.due_ns or pace.step_ns >= pace.long_ns
+
 
 def note(after_task: bool) -> None:
-    """Call it at an edge of a task, if `due_ns` says so."""
-    thread = get_ident()
-    if len(due_ns) > MOST_THREADS:
-        due_ns.clear()
-        _latest.clear()
+    if len(_paces) > MOST_THREADS:
+        _paces.clear()
+    pace = _paces.setdefault(get_ident(), Pace())
     if not AVAILABLE or journal.window_over():
-        due_ns[thread] = NEVER
+        pace.due_ns = pace.long_ns = NEVER
         return
-    due_ns[thread] = time.monotonic_ns() + READING_EVERY_NS
-    _note_period(thread, after_task)
+    pace.long_ns = max(LONG_NS, pace.step_ns * 3 // 2)  # a model may always take long
+    pace.due_ns = pace.edge_ns + READING_EVERY_NS
+    if period := _next_period(pace):
+        if _is_notable(period, pace.step_ns, after_task):
+            _write("period", **vars(period))
+        if _needs_a_close_look(period, pace):
+            pace.due_ns = pace.edge_ns + CLOSE_READING_EVERY_NS
     for start_ns, end_ns in garbage.finished():
         if GC.admits(end_ns - start_ns, end_ns):
             _write("gc", start_ns=start_ns, end_ns=end_ns)
 
 
-def _note_period(thread: int, after_task: bool) -> None:
+def _next_period(pace: Pace) -> Period | None:
     counts = libc.read(SCHEDSTAT).split()
     if not counts:
-        return
+        return None
     _cpu_ns, wait_ns, _turns = counts
-    before = _latest.get(thread)
-    after = _latest[thread] = Reading(int(wait_ns))
-    if before and before.tid == after.tid:  # Python gives a dead thread's id to a new one
-        period = Period(before, after)
-        if _is_notable(period, after_task):
-            _write("period", **vars(period))
+    before = pace.reading
+    pace.reading = Reading(int(wait_ns))
+    if before is None or before.tid != pace.reading.tid:  # a new thread can get a dead one's id
+        return None
+    return Period(before, pace.reading)
 
 
-def _is_notable(period: Period, after_task: bool) -> bool:
+def _is_notable(period: Period, step_ns: int, after_task: bool) -> bool:
     now_ns = period.end_ns
-    blocked_ns = now_ns - period.start_ns - period.cpu_ns - period.wait_ns
+    blocked_ns = min(period.blocked_ns(), step_ns)
     if CPU_WAIT.admits(period.wait_ns, now_ns):
         return True
     if period.minor_faults >= MANY_FAULTS and PAGE_FAULTS.admits(period.system_ns, now_ns):
@@ -128,7 +161,21 @@ def _is_notable(period: Period, after_task: bool) -> bool:
         return BLOCKED_IN_TASK.admits(blocked_ns, now_ns)
     if period.sleeps > 1 and RESTLESS.admits(blocked_ns, now_ns):
         return True
-    return COMPUTING.admits(period.cpu_ns, now_ns) or ASLEEP.admits(blocked_ns, now_ns)
+    computing_ns = min(period.cpu_ns, step_ns)
+    return COMPUTING.admits(computing_ns, now_ns) or ASLEEP.admits(blocked_ns, now_ns)
+
+
+def _needs_a_close_look(period: Period, pace: Pace) -> bool:
+    """Only readings around single calls tell a wait for the GIL in them from a sleep between."""
+    global _close_looks
+    if period.blocked_ns() >= BLOCKED_SHARE * (period.end_ns - period.start_ns):
+        pace.close_until_ns = period.end_ns + READING_EVERY_NS
+    if _close_looks >= MOST_CLOSE_LOOKS or period.end_ns > pace.close_until_ns:
+        return False
+    _close_looks += 1
+    if _close_looks == MOST_CLOSE_LOOKS:
+        _write("floor", time_ns=period.end_ns, subject=BLOCKED_IN_TASK.subject, least_ns=LONG_NS)
+    return True
 
 
 def _write(fact: str, **fields: Any) -> None:

@@ -9,7 +9,6 @@ from __future__ import annotations
 import os
 import sys
 import time
-from _thread import get_ident
 from collections.abc import Callable
 from functools import update_wrapper
 from typing import Any
@@ -30,8 +29,7 @@ MOST_FAULTS = 10
 
 _faults: set[str] = set()
 _attached = False
-_now = time.monotonic_ns
-_reading_due_ns = delays.due_ns.get
+_reading_is_due = delays.is_due
 
 
 class Task:
@@ -93,7 +91,7 @@ def traced(original: Function, enter: Callable[[Arguments, Keywords], Task | Non
                 report(fault)
             if task is None:
                 return original(*arguments, **keywords)
-            if _now() >= _reading_due_ns(get_ident(), 0):
+            if _reading_is_due():
                 guarded(_note_delays, False)
             # Python delivers a signal just after a call, so Ctrl-C cannot come between `try` and
             # the begin.
@@ -105,7 +103,7 @@ def traced(original: Function, enter: Callable[[Arguments, Keywords], Task | Non
                 raise
             finally:
                 task_end(DOMAIN)
-            if _now() >= _reading_due_ns(get_ident(), 0):
+            if _reading_is_due():
                 guarded(_note_delays, True)
             if task.followed:
                 guarded(task.done, arguments, result)

@@ -280,6 +280,24 @@ def test_a_wait_for_input_is_told_from_a_sleep(program):
     assert program.stall().function == "nap"
 
 
+def test_the_calls_before_a_short_wait_for_input_lend_it_no_work(program):
+    start, end = program.spend(30 * MS)
+    program.read((start - 50 * MS, end), cpu=20 * MS, wait=29 * MS)
+    assert program.stalls().empty
+
+
+def test_the_work_before_a_call_does_not_hide_the_gil(program):
+    start, end = program.infer(tail=30 * MS)
+    program.read((start - 50 * MS, end), cpu=52 * MS)
+    assert program.stall().cause == "gil"
+
+
+def test_a_sleep_before_a_call_is_not_the_gil(program):
+    start, end = program.infer(tail=30 * MS)
+    program.read((start - 50 * MS, end), cpu=32 * MS)
+    assert program.stall().cause == "unknown"
+
+
 def test_a_gap_that_may_be_idle_is_left_out_and_counted(program):
     program.spend(SPIKE)
     assert program.stalls().empty

@@ -48,12 +48,14 @@ class Evidence:
         self._gil = gil
 
     def of_gaps(self, gaps: pd.DataFrame) -> pd.DataFrame:
+        # The waits of the calls just before a sleep must not pass for waits in it.
+        unblocked_ns = gaps["duration_ns"] - self._probed_ns(State.BLOCKED, gaps)
         measured = {
             Cause.COMPILE: _each(gaps, self._compiling_ns),
             Cause.GC: _each(gaps, self._collecting_ns),
-            Cause.CPU_WAIT: _each(gaps, self._scheduler.waiting_ns),
+            Cause.CPU_WAIT: np.minimum(_each(gaps, self._scheduler.waiting_ns), unblocked_ns),
             Cause.PAGE_FAULTS: self._probed_ns(State.FAULTING, gaps),
-            Cause.GIL: self._probed_ns(State.RESTLESS, gaps),
+            Cause.GIL: self._restless_ns(gaps),
         }
         return pd.DataFrame(measured, gaps.index).reindex(columns=list(Cause), fill_value=0)
 
@@ -65,7 +67,7 @@ class Evidence:
             start_ns=runs["end_ns"].where(calls["callback_ns"].notna(), callbacks["start_ns"]),
             end_ns=callbacks["start_ns"],
         )
-        gil_ns = self._gil.waits_ns(calls) + self._probed_ns(State.RESTLESS, before_callbacks)
+        gil_ns = self._gil.waits_ns(calls) + self._restless_ns(before_callbacks)
         queue_ns = self._behind_ns(before_runs, runs_too=True) + self._behind_ns(before_callbacks)
         waiting_ns = _each(calls, self._scheduler.waiting_ns) + _each(calls, self._helpers_wait_ns)
         measured = {
@@ -79,8 +81,11 @@ class Evidence:
         }
         return pd.DataFrame(measured, calls.index).reindex(columns=list(Cause), fill_value=0)
 
-    def running_ns(self, spans: pd.DataFrame) -> Ints:
-        return self._probed_ns(State.RUNNING, spans)
+    def busy_ns(self, spans: pd.DataFrame) -> Ints:
+        return _each(spans, partial(self._scheduler.certain_ns, State.BUSY))
+
+    def _restless_ns(self, spans: pd.DataFrame) -> Ints:
+        return _each(spans, partial(self._scheduler.likely_ns, State.RESTLESS))
 
     def _probed_ns(self, state: State, spans: pd.DataFrame) -> Ints:
         return _each(spans, partial(self._scheduler.probed_ns, state))

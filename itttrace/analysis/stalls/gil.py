@@ -80,7 +80,7 @@ class Gil:
         end = calls["end_ns"].to_numpy()
         run_ns = calls["run_ns"].to_numpy(np.int64)
         run_end = calls["run_start_ns"].to_numpy(np.int64) + run_ns
-        blocked_ns = self.scheduler.probed_ns(State.BLOCKED, thread, start, end)
+        blocked_ns = self.scheduler.likely_ns(State.BLOCKED, thread, start, end)
         # Where another thread did the run, this one was blocked until its end in any case.
         is_elsewhere = calls["run_tid"].to_numpy(np.int64) != calls["tid"].to_numpy()
         blocked_ns = blocked_ns - np.where(is_elsewhere, run_end - start, 0)

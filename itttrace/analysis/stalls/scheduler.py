@@ -1,7 +1,8 @@
 """What the kernel says of a thread during spans of time.
 
 A period tells how much of something there was, but not when. A span is credited with as much as
-fits into the part of the period that it shares.
+fits into the part of the period that it shares or, to be certain, with only what does not fit into
+the rest.
 """
 
 from __future__ import annotations
@@ -20,11 +21,13 @@ MINOR_FAULT_NS = 50_000
 MAJOR_FAULT_NS = 10_000_000
 # A thread that waits for the GIL wakes every 5 ms to ask for it. This leaves room for delays.
 GIL_WAKES_NS = 10_000_000
+LONG_NS = 20_000_000  # a call or gap at whose end the probe takes a reading
 
 
 class State(Enum):
     RUNNING = "cpu_ns"
     WAITING = "wait_ns"  # for a core
+    BUSY = "busy_ns"  # either
     BLOCKED = "blocked_ns"  # neither
     RESTLESS = "restless_ns"  # blocked, but waking as often as one that waits for the GIL
     FAULTING = "fault_ns"
@@ -36,8 +39,18 @@ class Scheduler:
         self.sampled = _frames(scheduling.sampled)
 
     def probed_ns(self, state: State, thread: Thread, start: Ints, end: Ints) -> Ints:
-        """Good to a few milliseconds, where the spans start and end with traced calls."""
+        """At most. A period that ends with a long span begins up to 50 ms before it."""
         return _within(self.probed.get(thread), state, start, end)
+
+    def certain_ns(self, state: State, thread: Thread, start: Ints, end: Ints) -> Ints:
+        """At least, by the probe's readings."""
+        return _within(self.probed.get(thread), state, start, end, certain=True)
+
+    def likely_ns(self, state: State, thread: Thread, start: Ints, end: Ints) -> Ints:
+        """A long span gets all of a period's amount that fits into it with room to spare."""
+        most_ns = self.probed_ns(state, thread, start, end)
+        has_room = (end - start >= LONG_NS) & (most_ns < end - start)
+        return np.where(has_room, most_ns, self.certain_ns(state, thread, start, end))
 
     def sampled_ns(self, state: State, thread: Thread, start: Ints, end: Ints) -> Ints:
         """Only of running and waiting, and coarse: it may count what lay just outside a span."""
@@ -63,13 +76,16 @@ def _with_states(periods: pd.DataFrame) -> pd.DataFrame:
     mapping_ns = periods["system_ns"].clip(upper=periods["minor_faults"] * MINOR_FAULT_NS)
     reading_ns = blocked_ns.clip(upper=periods["major_faults"] * MAJOR_FAULT_NS)
     return periods.assign(
+        busy_ns=length_ns - blocked_ns,
         blocked_ns=blocked_ns,
         restless_ns=blocked_ns.clip(upper=wakes * GIL_WAKES_NS),
         fault_ns=mapping_ns + reading_ns,
     )
 
 
-def _within(periods: pd.DataFrame | None, state: State, start: Ints, end: Ints) -> Ints:
+def _within(
+    periods: pd.DataFrame | None, state: State, start: Ints, end: Ints, certain: bool = False
+) -> Ints:
     if periods is None:
         return np.zeros(len(start), np.int64)
     amount = periods[state.value].to_numpy()
@@ -77,9 +93,13 @@ def _within(periods: pd.DataFrame | None, state: State, start: Ints, end: Ints) 
     period_end = periods["end_ns"].to_numpy()
 
     def surplus(rows: Ints) -> Ints:
-        """What does not fit into the part of these periods that the spans share."""
+        """The part of these periods' amounts that the spans are not credited with."""
         rows = rows.clip(0, len(amount) - 1)
         shared = np.minimum(period_end[rows], end) - np.maximum(period_start[rows], start)
+        if certain:
+            unshared = period_end[rows] - period_start[rows] - shared
+            doubtful: Ints = np.minimum(amount[rows], unshared)
+            return doubtful
         unfit: Ints = np.maximum(amount[rows] - shared, 0)
         return unfit
 

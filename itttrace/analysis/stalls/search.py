@@ -168,8 +168,7 @@ class _Search:
 
     def _was_not_idle(self, gap: Row, alike: pd.DataFrame, clues: Clues) -> bool:
         own = alike.loc[[gap.Index]]
-        busy_ns = self._evidence.running_ns(own).sum() + clues.extra_ns[Cause.CPU_WAIT]
-        if busy_ns >= MOST_OF_IT * clues.excess_ns:
+        if self._evidence.busy_ns(own).sum() >= MOST_OF_IT * clues.excess_ns:
             return True
         # It was blocked. Only its stack can say on what, and a stack is credited past its end.
         doubtful_ns = UNSAMPLED_PERIODS * self._stacks.period_ns
