@@ -58,7 +58,7 @@ def repeating():
 
 
 ONCE = [data, np.int64([1])]
-OFTEN = [data, np.int64([8_000])]
+OFTEN = [data, np.int64([4_000])]
 
 
 def plant_python():
@@ -198,7 +198,7 @@ def plant_after_pause():
     """Like a tracker that has lost its object, the model has more to do after a pause."""
     request = compiled(repeating()).create_infer_request()
     for _ in range(4):
-        time.sleep(0.05)
+        time.sleep(SPIKE_SECONDS)
         request.infer(OFTEN)
         for _ in range(TURNS):
             request.infer(ONCE)

@@ -289,12 +289,14 @@ def test_the_calls_before_a_short_wait_for_input_lend_it_no_work(program):
 def test_the_work_before_a_call_does_not_hide_the_gil(program):
     start, end = program.infer(tail=30 * MS)
     program.read((start - 50 * MS, end), cpu=52 * MS)
+    beside(program, (start, end))
     assert program.stall().cause == "gil"
 
 
 def test_a_sleep_before_a_call_is_not_the_gil(program):
     start, end = program.infer(tail=30 * MS)
     program.read((start - 50 * MS, end), cpu=32 * MS)
+    beside(program, (start, end))
     assert program.stall().cause == "unknown"
 
 

@@ -150,6 +150,9 @@ class _Search:
             clues = replace(clues, new_shape=call.shape)
         if pauses[call.Index] >= rests.LEAST_PAUSE_NS:
             others = alike[["duration_ns"]].drop(index=call.Index)
+            # A much shorter pause, such as a wait for a core, says nothing about this one.
+            half_ns = pauses[call.Index] / 2
+            others = others[~pauses[others.index].between(rests.LEAST_PAUSE_NS, half_ns)]
             clues = replace(clues, pause=rests.pause_effect(others, pauses))
         if clues.extra_ns[Cause.GIL]:
             after_run = Intervals.covering([call.run_start_ns + call.run_ns], [call.end_ns])
