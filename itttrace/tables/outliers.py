@@ -57,7 +57,7 @@ def outliers(
     end_ns: int | None = None,
 ) -> Table:
     """A row for each slow call and layer to blame. Whatever the window, typical is of the run."""
-    require_spans(analysis.trace, "inferences")
+    require_spans(analysis.trace, "outliers")
     steady = analysis.steady_calls
     judged = measures.with_excess(steady)
     slow = of_models(analysis, judged[judged["excess_ns"] > 0], model)

@@ -43,7 +43,7 @@ def stalls(
     end_ns: int | None = None,
 ) -> Table:
     """The worst first. Whatever the window, what is usual is of the whole run."""
-    require_spans(analysis.trace, "inferences")
+    require_spans(analysis.trace, "stalls")
     rows = [_row(stall) for stall in analysis.stalls.found]
     frame = pd.DataFrame(rows, columns=list(COLUMNS), dtype=object).astype(COLUMNS)
     frame = of_models(analysis, frame, model)
