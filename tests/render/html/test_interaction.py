@@ -67,9 +67,10 @@ def spans_across(page):
 def test_it_opens_with_the_figures_of_the_tables(page, googlenet):
     result = itttrace.load(googlenet)
     steady = result.table("stages").set_index("stage").loc["infer"]
-    latency, rate, *_ = texts(page, ".tiles b")
-    assert latency == units.duration(steady["p50_ns"])
-    assert rate == f"{units.number(steady['per_second'])} /s"
+    titles = texts(page, ".tiles span:first-child")
+    tiles = dict(zip(titles, texts(page, ".tiles b"), strict=True))
+    assert tiles["Latency"] == units.duration(steady["p50_ns"])
+    assert tiles["Model throughput"] == f"{units.number(steady['per_second'])} /s"
 
     in_layers = result.table("budget").set_index("part").loc["layers"]
     assert units.duration(in_layers["total_ns"]) in page.text_content("#verdict .legend")
