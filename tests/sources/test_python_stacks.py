@@ -74,6 +74,14 @@ def test_a_later_segment_takes_over_and_nothing_outlasts_the_run(tmp_path):
     assert (trace.python_stacks.rate_hz, trace.python_stacks.sampler_cpu_ns) == (100, 10)
 
 
+@pytest.mark.parametrize(("name", "innermost"), [("ma", "first"), ("<module>", "<module>")])
+def test_only_a_module_can_be_at_line_0(tmp_path, name, innermost):
+    record = segment(functions=[["first", 0], [name, 0]], frames=[[0, 1, -1], [1, 0, 0]])
+    stacks = read(tmp_path, record).python_stacks
+    (stretches,) = stacks.threads.values()
+    assert [stacks.frames[row].function for row in stretches.frame] == ["first", innermost]
+
+
 def test_a_pause_is_cut_out_of_a_stretch(tmp_path):
     trace = read(tmp_path, segment(), paused=[(4000, 5000)])
     assert periods(trace) == [(1000, 3000), (3000, 4000), (5000, 10_000)]

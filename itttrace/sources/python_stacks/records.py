@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from itttrace.sources import text
-from itttrace.sources.python_stacks.tree import CallTree, SourceFile, source_file
+from itttrace.sources.python_stacks.tree import CallTree, SourceFile, is_torn, source_file
 from itttrace.trace.intervals import NEVER
 from itttrace.trace.python_stacks import NO_CALLER, Stretches
 from itttrace.trace.spans import Ints
@@ -106,7 +106,10 @@ class Records:
         for function, line, caller in record["frames"]:
             name, file = functions[function]
             caller_row = NO_CALLER if caller == NO_CALLER else rows[caller]
-            rows.append(self.tree.add(name, file, _count(line), caller_row))
+            if is_torn(name, line):
+                rows.append(caller_row)
+            else:
+                rows.append(self.tree.add(name, file, _count(line), caller_row))
         return np.array([*rows, NO_CALLER], np.int64)
 
     def _thread(

@@ -33,6 +33,11 @@ def source_file(path: str, package: str, probe_folder: str) -> SourceFile:
     return SourceFile(path, _dotted(f"{package}/{name}"), Origin.USER)
 
 
+def is_torn(function: str, line: int) -> bool:
+    """A frame that changed as it was read has any name, and line 0. Only a module starts there."""
+    return line == 0 and function != TOP_LEVEL
+
+
 def _of_library(path: str, module: str) -> SourceFile:
     return SourceFile(path, module, Origin.IMPORT if module in IMPORTERS else Origin.LIBRARY)
 
