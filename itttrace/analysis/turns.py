@@ -21,6 +21,7 @@ from itttrace.analysis.samples.blame import Blame, Role
 from itttrace.analysis.samples.python import BlamedStacks, divide
 from itttrace.analysis.stalls.idleness import Idleness
 from itttrace.analysis.stalls.scheduler import Scheduler, State
+from itttrace.analysis.stalls.sleep import mostly_slept
 from itttrace.trace import Trace, counters
 from itttrace.trace.intervals import NEVER, Intervals
 from itttrace.trace.spans import Spans, Thread
@@ -98,14 +99,14 @@ def is_often_asleep(loop: Loop, trace: Trace, calls: pd.DataFrame) -> bool:
     blocked_ns = scheduler.probed_ns(State.BLOCKED, thread, gaps.start, gaps.end).sum()
     if blocked_ns > ASLEEP * turning.length():
         return True
+    if thread in scheduler.sampled:
+        return mostly_slept(scheduler, calls, thread, turning, gaps.length())
 
-    # On a busy machine a thread runs little, though it would.
-    denied_ns = scheduler.sampled_ns(State.WAITING, thread, turning.start, turning.end).sum()
     for series in trace.counters:
         if series.name == counters.CPU:
             cores = series.value[turning.overlap(series.time_ns, series.time_ns + 1) > 0]
             if len(cores):
-                return bool(cores.mean() + denied_ns / turning.length() < IDLE_CORES)
+                return bool(cores.mean() < IDLE_CORES)
     return False
 
 

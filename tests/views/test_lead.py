@@ -89,6 +89,17 @@ def test_nor_is_a_function_while_the_program_hardly_runs(cores, subject):
     assert lead(Analysis(trace)).subject == subject
 
 
+@pytest.mark.parametrize(("cpu_ms", "subject"), [(15, "A turn every"), (80, "Each turn")])
+def test_the_threads_own_time_counts_and_not_that_of_its_process(cpu_ms, subject):
+    trace = video()
+    times = np.arange(0, 80 * TURNS, 100) * MS
+    trace.counters.append(Series(counters.CPU, "cores", times, np.full(len(times), 2.0)))
+    starts = range(0, 80 * TURNS * MS, 80 * MS)
+    periods = [Period(PID, MAIN, at, at + 80 * MS, cpu_ms * MS, 0) for at in starts]
+    trace.scheduling.sampled = periods
+    assert lead(Analysis(trace)).subject == subject
+
+
 def test_a_thread_that_waits_for_a_core_is_not_asleep_but_one_that_blocks_is():
     trace = video()
     times = np.arange(0, 80 * TURNS, 100) * MS

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from statistics import median_low
 
-import numpy as np
 import pandas as pd
 
 from itttrace import units, vocabulary
@@ -14,7 +14,7 @@ from itttrace.analysis.calls import measures
 from itttrace.analysis.calls.threads import by_thread
 from itttrace.analysis.calls.user_tasks import is_users_task
 from itttrace.analysis.samples.python import FunctionTime, divide
-from itttrace.analysis.stalls.scheduler import State
+from itttrace.analysis.stalls.sleep import mostly_slept
 from itttrace.tables.findings.finding import MIN_CALLS, Finding, each_model, matters
 from itttrace.trace.facts import Model
 from itttrace.trace.intervals import Intervals, Window
@@ -43,6 +43,19 @@ STATE_ADVICE = (
 
 
 def python_overhead(analysis: Analysis) -> Iterator[Finding]:
+    """Once for each network: of the workers that run it, the worst stands for all."""
+    by_network = defaultdict(list)
+    for finding in _overheads(analysis):
+        by_network[analysis.networks[str(finding.model)]].append(finding)
+    for findings in by_network.values():
+        worst = max(findings, key=lambda finding: finding.at_stake_ns or 0)
+        if len(findings) > 1:
+            extent = f"That is the worst of {len(findings)} such processes."
+            worst = worst._replace(evidence=f"{worst.evidence} {extent}")
+        yield worst
+
+
+def _overheads(analysis: Analysis) -> Iterator[Finding]:
     for pid, steady in analysis.steady_calls.groupby("pid"):
         every = analysis.calls[analysis.calls["pid"] == pid]
         untimed = every[~every["timed"] & ~every["failed"]]  # whose runs would pass for gaps
@@ -66,7 +79,8 @@ def _overhead(analysis: Analysis, steady: pd.DataFrame, busy: Intervals) -> Iter
     between_ns = gaps.length()
     if between_ns <= least_ns or not matters(analysis, between_ns):
         return
-    if _mostly_slept(analysis, thread, loop, between_ns):
+    looping = Intervals.covering([loop.start_ns], [loop.end_ns])
+    if mostly_slept(analysis.gil.scheduler, analysis.calls, thread, looping, between_ns):
         return
 
     evidence = (
@@ -82,21 +96,6 @@ def _overhead(analysis: Analysis, steady: pd.DataFrame, busy: Intervals) -> Iter
     if (steady["mode"] == "sync").all() and len(caller) == len(steady):
         advice += " AsyncInferQueue could hide at most the inferences' time."
     yield Finding(measures.busiest_first(steady)[0], between_ns, f"{evidence}.", advice)
-
-
-def _mostly_slept(analysis: Analysis, thread: Thread, loop: Window, between_ns: int) -> bool:
-    """A loop that keeps a pace, or waits for a camera, has no overhead. False if unknown."""
-    scheduler = analysis.gil.scheduler
-    if thread not in scheduler.sampled:
-        return False
-    start = np.array([loop.start_ns])
-    end = np.array([loop.end_ns])
-    running_ns = scheduler.sampled_ns(State.RUNNING, thread, start, end)
-    waiting_ns = scheduler.sampled_ns(State.WAITING, thread, start, end)
-    calls = analysis.calls[loop.holds(analysis.calls["start_ns"])]
-    _, tid = thread
-    inferring_ns = calls["run_ns"][calls["run_tid"].isin([tid])].sum()
-    return bool(running_ns.item() + waiting_ns.item() - inferring_ns < MOST_OF_IT * between_ns)
 
 
 def _accounted_for(analysis: Analysis, calls: pd.DataFrame) -> Intervals:

@@ -6,6 +6,7 @@ import pytest
 from built import MAIN, OTHER_WORKER, PID, Built
 from looping import MB, MS, US, Loop, raised
 
+from itttrace.trace.facts import RuntimeLayer
 from itttrace.trace.scheduling import Period
 from itttrace.trace.spans import Label
 from support import traced
@@ -16,6 +17,19 @@ def test_python_that_outweighs_the_model():
     found = raised(run.result())["python_overhead"]
     assert found.model == "net"
     assert found.at_stake_ns == 7 * 30 * MS  # nine steady calls, and all their gaps but one
+
+
+@pytest.mark.parametrize(("files", "gaps_ms"), [("aaa", [50]), ("aab", [50, 40])])
+def test_workers_of_one_network_have_one_finding(files, gaps_ms):
+    run = Loop()
+    graph = {"conv": RuntimeLayer("conv", "Convolution")}
+    for pid, (file, gap_ms) in enumerate(zip(files, (30, 50, 40), strict=True), 1):
+        run.pid = pid
+        run.model(f"net{pid}", engines=[1], called="net", runtime=graph, file=file)
+        run.repeat(10, model=f"net{pid}", conv=MS, gap=gap_ms * MS)
+    found = run.result().table("findings").query("rule == 'python_overhead'")
+    assert list(found["at_stake_ns"]) == [7 * gap_ms * MS for gap_ms in gaps_ms]
+    assert f"the worst of {files.count('a')} such processes" in found["evidence"].iloc[0]
 
 
 def test_one_long_pause_is_no_habit():
