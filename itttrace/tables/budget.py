@@ -141,6 +141,7 @@ def _by_function(parts: list[Division]) -> pd.DataFrame:
             name = part.remainder_name
             rows.append({"part": part.part, "name": name, "basis": basis, "total_ns": left_ns})
     frame = pd.DataFrame(rows, columns=COLUMNS)
+    frame = frame.sort_values("total_ns", ascending=False, kind="stable", ignore_index=True)
     return frame.astype({"line": "Int64", "samples": "Int64", "total_ns": "int64"})
 
 

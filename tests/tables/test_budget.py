@@ -80,6 +80,12 @@ def test_the_rows_of_a_part_add_up_to_it():
     assert sums.sum() == 10 * SECOND
 
 
+def test_the_first_rows_are_the_largest():
+    rows = result_of(video()).table("budget", by="function")
+    assert rows["name"].iloc[0] == "nms"
+    assert rows["total_ns"].is_monotonic_decreasing
+
+
 def test_an_unknown_division_is_refused():
     with pytest.raises(itttrace.Error, match="choose function"):
         result_of(video()).table("budget", by="type")
