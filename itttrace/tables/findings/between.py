@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator
 from statistics import median_low
 
@@ -15,7 +14,13 @@ from itttrace.analysis.calls.threads import by_thread
 from itttrace.analysis.calls.user_tasks import is_users_task
 from itttrace.analysis.samples.python import FunctionTime, divide
 from itttrace.analysis.stalls.sleep import mostly_slept
-from itttrace.tables.findings.finding import MIN_CALLS, Finding, each_model, matters
+from itttrace.tables.findings.finding import (
+    MIN_CALLS,
+    Finding,
+    each_model,
+    matters,
+    worst_of_each_network,
+)
 from itttrace.trace.facts import Model
 from itttrace.trace.intervals import Intervals, Window
 from itttrace.trace.spans import Thread
@@ -43,16 +48,7 @@ STATE_ADVICE = (
 
 
 def python_overhead(analysis: Analysis) -> Iterator[Finding]:
-    """Once for each network: of the workers that run it, the worst stands for all."""
-    by_network = defaultdict(list)
-    for finding in _overheads(analysis):
-        by_network[analysis.networks[str(finding.model)]].append(finding)
-    for findings in by_network.values():
-        worst = max(findings, key=lambda finding: finding.at_stake_ns or 0)
-        if len(findings) > 1:
-            extent = f"That is the worst of {len(findings)} such processes."
-            worst = worst._replace(evidence=f"{worst.evidence} {extent}")
-        yield worst
+    return worst_of_each_network(analysis, _overheads(analysis), "processes")
 
 
 def _overheads(analysis: Analysis) -> Iterator[Finding]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import pandas as pd
@@ -28,6 +29,21 @@ def matters(analysis: Analysis, at_stake_ns: float) -> bool:
         return bool(at_stake_ns >= MIN_SHARE * analysis.layers["self_ns"].sum())
     inferring_ns = analysis.steady_calls["duration_ns"].sum()
     return bool(at_stake_ns >= max(MIN_NS, MIN_SHARE * inferring_ns))
+
+
+def worst_of_each_network(
+    analysis: Analysis, findings: Iterable[Finding], subjects: str
+) -> Iterator[Finding]:
+    """Of the workers that run one network, the worst stands for all."""
+    by_network = defaultdict(list)
+    for finding in findings:
+        by_network[analysis.networks[str(finding.model)]].append(finding)
+    for alike in by_network.values():
+        worst = max(alike, key=lambda finding: finding.at_stake_ns or 0)
+        if len(alike) > 1:
+            extent = f"That is the worst of {len(alike)} such {subjects}."
+            worst = worst._replace(evidence=f"{worst.evidence} {extent}")
+        yield worst
 
 
 def each_model(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:

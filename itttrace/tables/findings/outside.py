@@ -11,7 +11,14 @@ from itttrace.analysis import Analysis
 from itttrace.analysis.calls import copies
 from itttrace.analysis.layers.timings import counted_layer_ns
 from itttrace.errors import Unavailable
-from itttrace.tables.findings.finding import MIN_CALLS, MIN_NS, Finding, each_model, matters
+from itttrace.tables.findings.finding import (
+    MIN_CALLS,
+    MIN_NS,
+    Finding,
+    each_model,
+    matters,
+    worst_of_each_network,
+)
 from itttrace.trace.facts import Form, GivenInput, Handover, Model
 
 UNDISTURBED = 0.1  # a quantile: on a busy machine, the wait for a core also falls outside layers
@@ -126,9 +133,9 @@ def outside_layers(analysis: Analysis) -> Iterator[Finding]:
     timed = steady[steady["outside_ns"].notna()]
     if len(steady) and timed.empty:
         raise Unavailable("no layer was timed")
-    for label, calls in each_model(timed[~timed["new_shape"]]):
-        if finding := _outside(analysis, label, calls):
-            yield finding
+    by_model = each_model(timed[~timed["new_shape"]])
+    found = [_outside(analysis, label, calls) for label, calls in by_model]
+    return worst_of_each_network(analysis, filter(None, found), "models")
 
 
 def _outside(analysis: Analysis, label: str, calls: pd.DataFrame) -> Finding | None:
