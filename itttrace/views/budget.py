@@ -62,7 +62,7 @@ def wall_time(analysis: Analysis, most_imports: int, most_functions: int) -> Wal
         named = [one for one in division.pastimes if not _is_waiting(division, one)]
         functions += [(division.part, one) for one in named if one.blame]
         parts += [_item(division.part, one, wall_ns) for one in named if not one.blame]
-        parts += _remainder(division, named, MEANINGS[division.part], wall_ns)
+        parts += _remainder(division, named, _remainder_name(division, named), wall_ns)
     largest = _largest(_summed(functions, wall_ns), most_functions, OTHER_FUNCTIONS)
     return WallTime(start_up, parts, _ranked(largest))
 
@@ -112,6 +112,14 @@ def _is_waiting(division: Division, pastime: Pastime) -> bool:
         return False
     package, _, _ = pastime.name.partition(".")
     return pastime.blame.role is Role.LIBRARY_CALL and package in WAITING_PACKAGES
+
+
+def _remainder_name(division: Division, named: list[Pastime]) -> str:
+    """A server's event loop may have taken nearly all of `waiting` under its own name."""
+    named_ns = sum(pastime.total_ns for pastime in named)
+    if division.part == "waiting" and named_ns > division.total_ns / 2:
+        return "other waiting for inferences"
+    return MEANINGS[division.part]
 
 
 def _remainder(division: Division, named: list[Pastime], words: str, wall_ns: int) -> list[Item]:

@@ -72,7 +72,10 @@ def lead(analysis: Analysis) -> Lead | None:
 
     details = [*_queues(analysis, loop), *_between(times)]
     if speed.turns > 1:
-        details.insert(0, _extent(analysis, loop, speed, times))
+        extent = _extent(analysis, loop, speed, times)
+        if any(part.use is Use.FUNCTION for part in _named_parts(work)):
+            extent += " Functions' shares are sampled."
+        details.insert(0, extent)
     return Lead(
         noun=_noun(loop, times),
         pace=speed,
@@ -96,10 +99,14 @@ def _share(times: Counter[Part], part: Part) -> float:
     return times[part] / max(times.total(), 1)
 
 
+def _named_parts(times: Counter[Part]) -> list[Part]:
+    largest = [part for part, _ in times.most_common() if part != REST][:MOST_PARTS]
+    return [part for part in largest if _share(times, part) >= LEAST_SHARE]
+
+
 def _shares(times: Counter[Part]) -> str:
     """The largest parts, and then all others as one."""
-    named = [part for part, _ in times.most_common() if part != REST][:MOST_PARTS]
-    shares = {part: _share(times, part) for part in named if _share(times, part) >= LEAST_SHARE}
+    shares = {part: _share(times, part) for part in _named_parts(times)}
     shares[REST] = 1 - sum(shares.values())
     if shares[REST] < LEAST_SHARE:
         del shares[REST]

@@ -56,7 +56,8 @@ def test_the_summary_leads_with_the_turn_and_its_functions():
     assert first.lines == [
         "Each turn 80.0 ms, 12.5 a second: nms (video.py:16) 60%, resize (video.py:5) 25%, "
         "infer 15%.",
-        "That is the mean of 20 steady turns of net: median 80.0 ms, p99 80.0 ms.",
+        "That is the mean of 20 steady turns of net: median 80.0 ms, p99 80.0 ms. "
+        "Functions' shares are sampled.",
     ]
 
 
@@ -71,7 +72,7 @@ def test_the_report_leads_with_it_too_and_keeps_the_two_rates_apart():
 
 
 def test_the_rate_of_a_model_says_what_it_is():
-    text = Result(video()).summary()
+    text = " ".join(Result(video()).summary().split())
     assert "per s busy" in text
     assert "not the program's rate" in text
 
@@ -124,7 +125,7 @@ def test_a_servers_wait_for_requests_is_not_their_cost():
     assert found.sentence == (
         "Each request works 20.0 ms, 2.00 a second: infer 75%, encode (app.py:4) 25%."
     )
-    assert found.details[0].endswith("waiting for work takes 96% of the time.")
+    assert "waiting for work takes 96% of the time." in found.details[0]
 
 
 def test_a_task_names_the_turn_and_the_outermost_tasks_in_it_divide_it():
