@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 
-OPENING_HZ = 250
+OPENING_HZ = 500
 OPENING_NS = 10 * 10**9
 USUAL_HZ = 100
 SATURATED_HZ = 10
