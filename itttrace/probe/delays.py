@@ -166,9 +166,14 @@ def _is_notable(period: Period, step_ns: int, after_task: bool) -> bool:
 
 
 def _needs_a_close_look(period: Period, pace: Pace) -> bool:
-    """Only readings around single calls tell a wait for the GIL in them from a sleep between."""
+    """Only readings around single calls tell a wait for the GIL in them from a sleep between.
+
+    What one long step accounts for, such as a server's wait for a request, needs no telling apart.
+    """
     global _close_looks
-    if period.blocked_ns() >= BLOCKED_SHARE * (period.end_ns - period.start_ns):
+    placed_ns = pace.step_ns if pace.step_ns >= LONG_NS else 0
+    rest_ns = period.end_ns - period.start_ns - placed_ns
+    if period.blocked_ns() - placed_ns > BLOCKED_SHARE * rest_ns:
         pace.close_until_ns = period.end_ns + READING_EVERY_NS
     if _close_looks >= MOST_CLOSE_LOOKS or period.end_ns > pace.close_until_ns:
         return False
