@@ -5,6 +5,7 @@ the mean nanoseconds of a call.
 """
 
 import argparse
+import math
 import os
 import sys
 import time
@@ -22,7 +23,11 @@ from googlenet import googlenet
 
 SMOLLM2 = Path(__file__).resolve().parents[2] / ".cache" / "smollm2" / "openvino_model.xml"
 WARM_UP_S = 2
-BLOCK_CALLS = {"tiny": 300, "googlenet": 4, "minilm": 6, "smollm2": 6}
+NAMES = ("tiny", "googlenet", "minilm", "smollm2")
+# The samplers are overdue whenever a stopped process goes on. In a block that is shorter than their
+# interval, they would cost more than in any real run.
+BLOCK_S = 0.2
+BLOCK_TOKENS = 12  # a count, since each token makes the next one slower
 
 
 def tiny() -> ov.Model:
@@ -64,7 +69,7 @@ def prepare(name: str, config: dict[str, str]) -> tuple[ov.CompiledModel, Callab
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("name", choices=BLOCK_CALLS)
+    parser.add_argument("name", choices=NAMES)
     parser.add_argument("--calls", type=int)
     parser.add_argument(
         "--counters", action="store_true", help="read profiling_info after each call"
@@ -88,11 +93,14 @@ def main() -> None:
         print(block(args.calls), flush=True)
         return
     warm_at = time.monotonic() + WARM_UP_S
+    calls = BLOCK_TOKENS
     while time.monotonic() < warm_at:
-        block(BLOCK_CALLS[args.name])
-    print(block(BLOCK_CALLS[args.name]), flush=True)
+        call_ns = block(calls)
+        if args.name != "smollm2":
+            calls = math.ceil(BLOCK_S * 1e9 / call_ns)
+    print(block(calls), flush=True)
     for _ in sys.stdin:
-        print(block(BLOCK_CALLS[args.name]), flush=True)
+        print(block(calls), flush=True)
 
 
 if __name__ == "__main__":
