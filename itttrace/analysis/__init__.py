@@ -26,6 +26,7 @@ from itttrace.analysis.samples.python_profile import PythonProfile, python_profi
 from itttrace.analysis.stalls.gil import Gil
 from itttrace.analysis.stalls.search import Stalls, find_stalls
 from itttrace.trace import Trace
+from itttrace.trace.devices import DeviceTrack
 from itttrace.trace.facts import Model, Shapes
 
 
@@ -101,6 +102,11 @@ class Analysis:
     def layers(self) -> pd.DataFrame:
         """A row for each executed layer, without its cost. `timings` lists the columns."""
         return timings(self.models, self.calls, self.layer_events)
+
+    @cached_property
+    def device_tracks(self) -> list[DeviceTrack]:
+        """The input's own, and those of the calls."""
+        return self.trace.device_tracks
 
     @cached_property
     def memory(self) -> Memory:

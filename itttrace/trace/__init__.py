@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from itttrace.trace.devices import DeviceTrack
 from itttrace.trace.facts import Facts
 from itttrace.trace.python_stacks import PythonStacks
 from itttrace.trace.samples import Profile
@@ -74,6 +75,8 @@ class Trace:
     source: SpanSource = field(default_factory=SpanTable)
     processes: dict[int, str] = field(default_factory=dict)  # pid: name
     threads: dict[Thread, str] = field(default_factory=dict)  # with their names
+    # Those that the input holds as such. Analysis.device_tracks adds those of the calls.
+    device_tracks: list[DeviceTrack] = field(default_factory=list)
     # The start and end of each stretch that was not recorded.
     paused: list[tuple[int, int]] = field(default_factory=list)
     counters: list[Series] = field(default_factory=list)
