@@ -92,7 +92,7 @@ def record(
         idle_baseline(directory.samples, options.idle_baseline)
 
     manifest = Manifest(directory.root)
-    origin_ns = time.monotonic_ns()
+    origin_ns = time.perf_counter_ns()
     try:
         manifest.write(
             command=[],  # until its secrets are masked, which must not delay the program
@@ -217,7 +217,7 @@ def _attend(
     except RuntimeError:  # at the limit of threads
         describing.run()
     status = child.wait()
-    duration_ns = time.monotonic_ns() - origin_ns
+    duration_ns = time.perf_counter_ns() - origin_ns
     if stack_sampler:
         stack_sampler.stop()
     if sampler:

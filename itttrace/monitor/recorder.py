@@ -56,11 +56,11 @@ class Recorder:
         self._tree = None if pid is None else processes.tree(pid)
 
     def sample(self, last: bool = False) -> None:
-        now = time.monotonic()
+        now = time.perf_counter()
         slow_too = last or now >= self._slow_due
         if slow_too:
             self._slow_due = now + SLOW_S
-        sample: dict[str, object] = {"time_ns": time.monotonic_ns()}
+        sample: dict[str, object] = {"time_ns": time.perf_counter_ns()}
         for sensor in self._sensors:
             if sensor.slow and not slow_too:
                 continue
@@ -112,7 +112,7 @@ class _Ration:
 
     def spend(self, job: Callable[[], T]) -> T | None:
         """The job's result, or None if it must skip this turn."""
-        now = time.monotonic()
+        now = time.perf_counter()
         if now < self._due:
             return None
         before = _time_spent()

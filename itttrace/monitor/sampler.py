@@ -60,13 +60,13 @@ class Sampler:
         recorder.sample(last=True)
 
     def _until_next_sample_s(self) -> float:
-        elapsed_s = (time.monotonic_ns() - self._origin_ns) / 1e9
+        elapsed_s = (time.perf_counter_ns() - self._origin_ns) / 1e9
         return self._interval_s - elapsed_s % self._interval_s
 
 
 def idle_baseline(path: str | Path, seconds: float) -> None:
     """Sample the machine for a while, before the program starts."""
-    sampler = Sampler(path, time.monotonic_ns(), DEFAULT_INTERVAL_S)
+    sampler = Sampler(path, time.perf_counter_ns(), DEFAULT_INTERVAL_S)
     sampler.start(None)
     try:
         time.sleep(seconds)

@@ -76,7 +76,7 @@ class Threads:
         waits_before = self._input_waits()
         self._processes = {usage.pid: self._members(usage) for usage in processes}
         self._sees_input = self._input_calls is not None
-        now_ns = time.monotonic_ns()
+        now_ns = time.perf_counter_ns()
         rows: list[Activity] = []
         for threads in self._processes.values():
             rows += _notable(list(self._activities(threads, now_ns)))

@@ -84,7 +84,7 @@ class Compiled:
             self.crowd = FEW_USERS + 2 * len(self.users)
 
     def claim_names(self, start_ns: int) -> None:
-        window = _thread.get_native_id(), start_ns, time.monotonic_ns()
+        window = _thread.get_native_id(), start_ns, time.perf_counter_ns()
         naming.append((*window, self))
         journal.write("naming", model=self.key, window=window)
 

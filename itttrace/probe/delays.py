@@ -33,7 +33,7 @@ NEVER = 2**63
 MOST_THREADS = 4096  # that are remembered
 MANY_FAULTS = 100
 
-_now = time.monotonic_ns
+_now = time.perf_counter_ns
 _paces: dict[int, Pace] = {}  # by Python's id of a thread
 _close_looks = 0
 
@@ -71,7 +71,7 @@ class Reading:
     def __init__(self, wait_ns: int) -> None:
         self.wait_ns = wait_ns
         self.tid = get_native_id()
-        self.time_ns = time.monotonic_ns()
+        self.time_ns = time.perf_counter_ns()
         self.cpu_ns = time.thread_time_ns()  # schedstat's own is only as new as the last tick
         self.usage = getrusage(RUSAGE_THREAD)
 
@@ -98,7 +98,7 @@ class Pace:
     """When one thread reads."""
 
     def __init__(self) -> None:
-        self.edge_ns = time.monotonic_ns()  # its latest
+        self.edge_ns = time.perf_counter_ns()  # its latest
         self.step_ns = 0  # the task or gap that ended there
         self.long_ns = 0
         self.due_ns = 0

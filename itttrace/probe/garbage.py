@@ -17,8 +17,8 @@ from operator import itemgetter
 MOST_KEPT = 4096  # between two calls of `finished`; the oldest go
 
 _callbacks = gc.callbacks
-_clock = iter(time.monotonic_ns, None)
-_latest_start = deque([time.monotonic_ns()], maxlen=1)
+_clock = iter(time.perf_counter_ns, None)
+_latest_start = deque([time.perf_counter_ns()], maxlen=1)
 _finished = deque(maxlen=MOST_KEPT)
 _starts = map(itemgetter(0), repeat(_latest_start))
 

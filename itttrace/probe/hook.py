@@ -34,7 +34,7 @@ layer_callbacks: "list[Callable[..., object]]" = []
 imports_end_ns = 0  # when an import statement of the script itself last loaded a module
 timing_imports = True
 timed_imports: "list[TimedImport]" = []
-READY_NS = time.monotonic_ns()  # the interpreter has started
+READY_NS = time.perf_counter_ns()  # the interpreter has started
 MAIN_THREAD = get_ident()
 MOST_TIMED_IMPORTS = 1000
 
@@ -50,9 +50,9 @@ class TimedImport:
         self.package = name.partition(".")[0]
         self.file = statement.f_code.co_filename
         self.line = statement.f_lineno
-        self.start_ns = time.monotonic_ns()
+        self.start_ns = time.perf_counter_ns()
         self.ends_ns: list[int] = []
-        noting = map(self.ends_ns.append, iter(time.monotonic_ns, None))
+        noting = map(self.ends_ns.append, iter(time.perf_counter_ns, None))
         method: Any = type(self.fields)
         self.lock = ref(lock, method(next, noting))
 
@@ -156,7 +156,7 @@ def _note_import(name: str) -> None:
     while frame.f_back and frame.f_globals.get("__name__") != "__main__":
         frame = frame.f_back
     if frame.f_code.co_code[frame.f_lasti] in _IMPORT_OPCODES:
-        imports_end_ns = time.monotonic_ns()
+        imports_end_ns = time.perf_counter_ns()
         _time_import(name, frame)
 
 
@@ -192,7 +192,7 @@ def _annotate(module: "ModuleType", annotator: str) -> None:
 
             guarded(lambda: __import__(annotator, level=1).annotate(module))
             if timing_imports:
-                imports_end_ns = time.monotonic_ns()
+                imports_end_ns = time.perf_counter_ns()
     except Exception as error:  # the facts cannot be written, so there is nowhere to say so
         pass_on(error)
 

@@ -74,7 +74,7 @@ class Infer(Call):
 class Start(Call):
     def done(self, arguments: Arguments, result: Any) -> None:
         requests = by_id[id(arguments[0])]
-        requests.started[requests.slot] = self.site, time.monotonic_ns()
+        requests.started[requests.slot] = self.site, time.perf_counter_ns()
         requests.calling = False
 
 
@@ -147,7 +147,7 @@ def _before_first_call(model: Compiled, request: Any, kind: type[Task]) -> None:
         model.save_runtime(native.Request.get_compiled_model(request), "compiled")
     if hook.layer_callbacks and watch.AVAILABLE and model.has_events:
         watch.learn_types(model, request)
-    journal.write("model", key=model.key, first_call_ns=time.monotonic_ns())
+    journal.write("model", key=model.key, first_call_ns=time.perf_counter_ns())
     journal.write("memory", readings=[journal.memory()])
 
 

@@ -52,7 +52,7 @@ def write(fact: str, **fields: Any) -> None:
 
 
 def window_over() -> bool:
-    return 0 < END_NS < time.monotonic_ns()
+    return 0 < END_NS < time.perf_counter_ns()
 
 
 def memory() -> list[int] | None:
@@ -68,4 +68,4 @@ def memory() -> list[int] | None:
     page_size = os.sysconf("SC_PAGE_SIZE")
     resident = int(resident_pages) * page_size
     shared = int(shared_pages) * page_size
-    return [time.monotonic_ns(), resident, resident - shared]
+    return [time.perf_counter_ns(), resident, resident - shared]

@@ -67,7 +67,7 @@ def annotate(openvino: ModuleType) -> None:
 
 def _note_exit(pid: int) -> None:
     if pid == os.getpid():  # a forked child inherits this
-        journal.write("exit", time_ns=time.monotonic_ns())
+        journal.write("exit", time_ns=time.perf_counter_ns())
 
 
 class Stage(Task):
@@ -79,7 +79,7 @@ class Stage(Task):
             ended = [timed.fields() for timed in hook.timed_imports if timed.ends_ns]
             journal.write("start_up", ready_ns=hook.READY_NS, imports=ended)
         self.memory = journal.memory()
-        self.start_ns = time.monotonic_ns()
+        self.start_ns = time.perf_counter_ns()
 
     def done(self, arguments: Arguments, result: Any) -> None:
         own(self._note, arguments, result, journal.memory())

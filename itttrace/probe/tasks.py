@@ -49,7 +49,7 @@ class Task:
     def failed(self, arguments: Arguments, error: Exception) -> None:
         """Called inside the task."""
         if not from_signal(error):
-            now = time.monotonic_ns()
+            now = time.perf_counter_ns()
             journal.write("outcome", site=self.site, time_ns=now, error=describe(error))
 
     def done(self, arguments: Arguments, result: Any) -> None:
@@ -123,7 +123,7 @@ def followed(original: Function, then: Callable[[Arguments, Any, int], object]) 
 
     def wrapper(*arguments: Any, **keywords: Any) -> Any:
         try:
-            start_ns = time.monotonic_ns()
+            start_ns = time.perf_counter_ns()
             result = original(*arguments, **keywords)
             guarded(then, (*arguments, *keywords.values()), result, start_ns)
             return result
@@ -175,7 +175,7 @@ def attach() -> None:
     try:
         task_begin(DOMAIN, OWN)  # the first task loads the collector
         task_begin(DOMAIN, handle)
-        now = time.monotonic_ns()
+        now = time.perf_counter_ns()
         task_end(DOMAIN)
         journal.write("process", pid=os.getpid(), time_ns=now, python=PYTHON, openvino=openvino)
     finally:

@@ -40,7 +40,7 @@ def _from_events(launch: Manifest) -> Trace:
     trace = Trace(run)
     cut_ns = launch.window_end_ns
     if run.duration_ns is None and _still_running(run):
-        run.duration_ns = time.monotonic_ns() - launch.origin_ns - SETTLING_NS
+        run.duration_ns = time.perf_counter_ns() - launch.origin_ns - SETTLING_NS
         cut_ns = min(cut_ns or run.duration_ns, run.duration_ns)
         trace.notices.append("The run is still going: this is what it has recorded so far.")
     elif run.duration_ns is None:

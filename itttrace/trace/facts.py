@@ -201,6 +201,6 @@ class Facts:
     engines: dict[Engine, EngineOrigin] = field(default_factory=dict)
     imports_end_ns: dict[int, int] = field(default_factory=dict)  # by pid
     lifetimes: dict[int, Lifetime] = field(default_factory=dict)  # by pid
-    clock_origin_ns: int | None = None  # time.monotonic_ns() of the traced machine at time 0
+    clock_origin_ns: int | None = None  # time.perf_counter_ns() of the traced machine at time 0
     # From --model, each for whichever model without a graph its names fit.
     supplied: list[Model] = field(default_factory=list)

@@ -74,7 +74,7 @@ def measure(path: Path, pid: int, seconds: float) -> tuple[float, list[dict]]:
     """This process does nothing else meanwhile, so its CPU time is the sampler's."""
     cpu = time.process_time()
     wall = time.monotonic()
-    sampler = Sampler(path, time.monotonic_ns(), DEFAULT_INTERVAL_S)
+    sampler = Sampler(path, time.perf_counter_ns(), DEFAULT_INTERVAL_S)
     sampler.start(pid)
     time.sleep(seconds)
     sampler.stop()

@@ -45,7 +45,7 @@ def test_samples_are_written_as_taken_and_outlive_a_counter(tmp_path, monkeypatc
     monkeypatch.setenv("ITTTRACE_SYSFS", str(tmp_path))
     path = tmp_path / "samples.jsonl"
     counter = "class/powercap/intel-rapl:0/energy_uj"
-    origin = time.monotonic_ns()
+    origin = time.perf_counter_ns()
     sysfs.write(tmp_path, sysfs.zone("intel-rapl:0", "package-0", 1_000_000))
     sampler = Sampler(path, origin, 0.005)
     sampler.start(os.getpid())
@@ -66,7 +66,7 @@ def test_samples_are_written_as_taken_and_outlive_a_counter(tmp_path, monkeypatc
 
 @pytest.mark.filterwarnings("error")
 def test_a_full_disk_stops_the_sampling_in_silence(capfd):
-    sampler = Sampler(Path("/dev/full"), time.monotonic_ns(), 0.005)
+    sampler = Sampler(Path("/dev/full"), time.perf_counter_ns(), 0.005)
     sampler.start(os.getpid())
     sampler.stop()
     assert capfd.readouterr() == ("", "")

@@ -22,7 +22,7 @@ def patched_before_the_import():
         (os, "sysconf"),
         (os, "remove"),
         (threading, "get_native_id"),
-        (time, "monotonic_ns"),
+        (time, "perf_counter_ns"),
     ]
     spies = {}
     for module, name in targets:

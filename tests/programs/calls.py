@@ -284,7 +284,7 @@ def for_seconds(seconds):
     """Prints the monotonic clock after its first call, and goes on calling for so long."""
     compiled = core.compile_model(chain(), "CPU")
     compiled(batch())
-    print(time.monotonic_ns())
+    print(time.perf_counter_ns())
     end = time.monotonic() + float(seconds)
     while time.monotonic() < end:
         compiled(batch())

@@ -51,9 +51,9 @@ def loop(seconds):
     end = time.monotonic() + seconds
     while time.monotonic() < end:
         for step in spent:
-            start_ns = time.monotonic_ns()
+            start_ns = time.perf_counter_ns()
             step()
-            spent[step] += time.monotonic_ns() - start_ns
+            spent[step] += time.perf_counter_ns() - start_ns
     steps = {step.__name__: time_ns for step, time_ns in spent.items()}
     report = {"pid": os.getpid(), "tid": threading.get_native_id(), "steps": steps}
     print(json.dumps(report), flush=True)

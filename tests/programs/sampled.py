@@ -124,7 +124,7 @@ def threads():
     early = threading.Thread(target=short_lived, name="early")
     early.start()
     early.join()
-    ended_ns = time.monotonic_ns() - int(os.environ["ITTTRACE_ORIGIN_NS"])
+    ended_ns = time.perf_counter_ns() - int(os.environ["ITTTRACE_ORIGIN_NS"])
     spin(2)
     say(ended_ns=ended_ns)
 

@@ -7,10 +7,10 @@ import time
 
 sys.path.insert(0, sys.argv[1])
 importlib.util.find_spec("never_imported")
-before_ns = time.monotonic_ns()
+before_ns = time.perf_counter_ns()
 import slow_package.part  # noqa: E402, F401
 
-print(time.monotonic_ns() - before_ns)
+print(time.perf_counter_ns() - before_ns)
 time.sleep(0.2)
 with contextlib.suppress(ImportError):
     import absent_module  # noqa: F401

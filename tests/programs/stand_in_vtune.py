@@ -72,7 +72,7 @@ def collect(options, program, result):
     if result.exists():
         fail("Cannot create result directory: it already exists.")
     with tempfile.TemporaryDirectory() as events:
-        origin = time.monotonic_ns()
+        origin = time.perf_counter_ns()
         env = {
             **os.environ,
             **collector.environment(events, "layers"),
@@ -80,7 +80,7 @@ def collect(options, program, result):
             "ITTTRACE_INNER": "",
         }
         status = subprocess.call(program, env=env, cwd=options.get("-app-working-dir"))
-        trace = Trace(Run(result, "stand-in", duration_ns=time.monotonic_ns() - origin))
+        trace = Trace(Run(result, "stand-in", duration_ns=time.perf_counter_ns() - origin))
         attach(trace, Path(events), origin)
         tasks = list(constructed_vtune.tasks_of(trace))
     stack = ("python!main", "libopenvino_intel_cpu_plugin.so!kernel")

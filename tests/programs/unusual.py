@@ -382,7 +382,7 @@ def patched_builtins():
 
 @case
 def patched_clocks():
-    with spied(time, "monotonic_ns", "monotonic", "time", "perf_counter"):
+    with spied(time, "perf_counter_ns", "monotonic", "time", "perf_counter"):
         exercise(compiled())
 
 
@@ -418,7 +418,7 @@ def patched_libraries():
 @case
 def clock_replaced_in_every_module():
     """As freezegun does."""
-    real = time.monotonic_ns
+    real = time.perf_counter_ns
     with contextlib.ExitStack() as patches:
         for module in list(sys.modules.values()):
             for name, value in list(getattr(module, "__dict__", {}).items()):

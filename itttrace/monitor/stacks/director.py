@@ -45,15 +45,15 @@ class Director:
         self._given_up: dict[int, bytes] = {}  # pid: the image that cannot be sampled
         self._sample_cost_ns: dict[int, float] = {}  # by pid
         self._look_cost_s = 0.0
-        self._launch_ns = time.monotonic_ns()
+        self._launch_ns = time.perf_counter_ns()
         self._due_ns = self._launch_ns
 
     def is_done(self) -> bool:
-        is_past_window = self._end_ns is not None and time.monotonic_ns() > self._end_ns
+        is_past_window = self._end_ns is not None and time.perf_counter_ns() > self._end_ns
         return is_past_window or self._store.is_full
 
     def look(self) -> None:
-        now_ns = time.monotonic_ns()
+        now_ns = time.perf_counter_ns()
         before_s = time.thread_time()
         self._tree.discover()  # also before the window: an orphan cannot be told later
         if now_ns < self._start_ns:
@@ -74,7 +74,7 @@ class Director:
                 self._begin(pid, running[pid], rate_hz)
 
     def until_next_look_s(self) -> float:
-        now_ns = time.monotonic_ns()
+        now_ns = time.perf_counter_ns()
         affordable_s = min(self._look_cost_s / LOOKING_SHARE, SLOWEST_LOOK_S)
         wait_s = max(self._wanted_wait_s(now_ns), affordable_s)
         if now_ns < self._start_ns:
@@ -87,8 +87,8 @@ class Director:
             self._store.failed(0, StacksFailure.SIZE)
         for segment in self._segments:
             segment.stop()
-        deadline = time.monotonic() + LAST_SAMPLES_S
-        while self._segments and time.monotonic() < deadline:
+        deadline = time.perf_counter() + LAST_SAMPLES_S
+        while self._segments and time.perf_counter() < deadline:
             time.sleep(LAST_SAMPLES_POLL_S)
             self._collect()
         for segment in self._segments:

@@ -71,7 +71,7 @@ class Strangers:
 
     def is_python(self, pid: int, image: bytes) -> bool:
         """Asks again whenever the process's age has doubled."""
-        now_ns = time.monotonic_ns()
+        now_ns = time.perf_counter_ns()
         if now_ns < self._due_ns.get((pid, image), 0):
             return False
         if is_python(pid):

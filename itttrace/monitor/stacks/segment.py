@@ -43,7 +43,7 @@ class Segment:
         for tid in self._alive - alive:
             self._last_seen_ns[tid] = self._look_ns
         self._alive = alive
-        self._look_ns = time.monotonic_ns()
+        self._look_ns = time.perf_counter_ns()
         if self._look_ns >= self._cpu_due_ns:
             self._read_cpu_times()
 

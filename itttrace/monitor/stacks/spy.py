@@ -68,7 +68,7 @@ class Spy:
         output = self._output.fileno()
         target = [f"--pid={pid}", f"--rate={rate_hz}", f"--output=/proc/self/fd/{output}"]
         launcher = os.getpid()
-        self.started_ns = time.monotonic_ns()
+        self.started_ns = time.perf_counter_ns()
         self._started_unix_ns = time.time_ns()
         self._process = subprocess.Popen(
             [program, "record", *target, *OPTIONS],

@@ -7,7 +7,9 @@ import sys
 def _start():  # type: () -> None
     here = os.path.dirname(__file__)
     sys.path[:] = [entry for entry in sys.path if entry != here]
-    if sys.version_info >= (3, 9) and os.environ.get("ITTTRACE_FACTS"):
+    # Until 3.10, each process on Windows has its own origin for `time.perf_counter_ns`.
+    oldest = (3, 10) if os.name == "nt" else (3, 9)
+    if sys.version_info >= oldest and os.environ.get("ITTTRACE_FACTS"):
         path = os.path.join(os.path.dirname(here), "private.py")
         loader = sys.modules["_frozen_importlib_external"].SourceFileLoader("private", path)
         private = {"__name__": "_itttrace_probe.private", "__file__": path, "__loader__": loader}
