@@ -40,9 +40,12 @@ provide openvino-2026.0 environment "$python" "openvino==2026.0.*"
 provide genai genai
 provide smollm2 .cache/genai/bin/optimum-cli export openvino --model HuggingFaceTB/SmolLM2-135M-Instruct
 
-# Intel's header and static part, for a real ITT client in C.
 if conda=$(command -v micromamba || command -v mamba || command -v conda); then
+    # Intel's header and static part, for a real ITT client in C.
     provide ittapi "$conda" create --quiet --yes --channel conda-forge ittapi-static --prefix
+    # An OpenCL driver for CPUs, and the layer that makes it a GPU: see tests/rigs/with-gpu.
+    provide gpu "$conda" create --quiet --yes --channel conda-forge pocl-cpu --prefix
+    cc -O2 -Wall -Wextra -Werror -shared -fPIC tests/rigs/as_gpu.c -o .cache/gpu/as_gpu.so
 else
-    echo "No micromamba, mamba or conda: the tests of the C client will lack .cache/ittapi" >&2
+    echo "No micromamba, mamba or conda: the tests will lack .cache/ittapi and .cache/gpu" >&2
 fi
