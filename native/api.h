@@ -3,6 +3,8 @@
 
 #include "labels.h"
 
+#define LONGEST_TEXT 4096 /* bytes of metadata */
+
 typedef struct itt_domain *domain_t;
 typedef struct itt_string *string_t;
 typedef struct itt_counter *counter_t;
@@ -54,3 +56,14 @@ void metadata_add_with_scope(domain_t domain, int scope, string_t key, enum itt_
 void metadata_str_add(domain_t domain, struct itt_id id, string_t key, const char *text, size_t length);
 void metadata_str_add_with_scope(domain_t domain, int scope, string_t key, const char *text, size_t length);
 void formatted_metadata_add(domain_t domain, string_t format, ...);
+
+/* wide.c */
+domain_t domain_create_wide(const void *name);
+string_t string_handle_create_wide(const void *text);
+void thread_set_name_wide(const void *name);
+int event_create_wide(const void *name, int length);
+counter_t counter_create_wide(const void *name, const void *domain);
+counter_t counter_create_typed_wide(const void *name, const void *domain, enum itt_type type);
+counter_t counter_create_v3_wide(domain_t domain, const void *name, enum itt_type type);
+void metadata_str_add_wide(domain_t domain, struct itt_id id, string_t key, const void *text, size_t length);
+void metadata_str_add_with_scope_wide(domain_t domain, int scope, string_t key, const void *text, size_t length);

@@ -1,5 +1,4 @@
 /* The entry point: each library's static part of ITT hands in its table of functions to be filled. */
-#include <errno.h>
 #include <string.h>
 
 #include "api.h"
@@ -7,22 +6,25 @@
 
 #define AS(name, function) {"__itt_" #name, (itt_function)function}
 #define SAME(name) AS(name, name)
+/* A function that takes text has one name on Linux, and a narrow and a wide one on Windows. */
+#define TEXTUAL(stem, version) \
+    SAME(stem##version), AS(stem##A##version, stem##version), AS(stem##W##version, stem##version##_wide)
 
 static const struct {
     const char *name;
     itt_function function;
 } bindings[] = {
-    SAME(domain_create), SAME(string_handle_create), SAME(thread_set_name),
+    TEXTUAL(domain_create, ), TEXTUAL(string_handle_create, ), TEXTUAL(thread_set_name, ),
     SAME(task_begin), SAME(task_begin_fn), SAME(task_end), SAME(task_begin_overlapped), SAME(task_end_overlapped),
     SAME(region_begin), SAME(region_end), SAME(marker),
     SAME(frame_begin_v3), SAME(frame_end_v3), SAME(frame_submit_v3), SAME(get_timestamp),
-    SAME(event_create), SAME(event_start), SAME(event_end),
-    SAME(counter_create), SAME(counter_create_typed), SAME(counter_create_v3),
+    TEXTUAL(event_create, ), SAME(event_start), SAME(event_end),
+    TEXTUAL(counter_create, ), TEXTUAL(counter_create_typed, ), TEXTUAL(counter_create, _v3),
     SAME(counter_set_value), AS(counter_set_value_v3, counter_set_value),
     SAME(counter_inc), SAME(counter_dec), SAME(counter_inc_delta), SAME(counter_dec_delta),
     SAME(counter_inc_v3), SAME(counter_dec_v3), SAME(counter_inc_delta_v3), SAME(counter_dec_delta_v3),
-    SAME(metadata_add), SAME(metadata_add_with_scope), SAME(metadata_str_add), SAME(metadata_str_add_with_scope),
-    SAME(formatted_metadata_add),
+    SAME(metadata_add), SAME(metadata_add_with_scope),
+    TEXTUAL(metadata_str_add, ), TEXTUAL(metadata_str_add_with_scope, ), SAME(formatted_metadata_add),
     AS(pause, pause_collection), AS(resume, resume_collection), SAME(pause_scoped), SAME(resume_scoped),
     SAME(detach), SAME(thread_ignore),
     AS(task_begin_ex, foreign_clock), AS(task_begin_fn_ex, foreign_clock), AS(task_begin_overlapped_ex, foreign_clock),
@@ -33,16 +35,13 @@ static bool ready;
 
 static void configure(void)
 {
-    int saved_errno = errno;
     labels_configure();
     ready = file_configure() && threads_configure();
-    errno = saved_errno;
 }
 
 static bool start(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, configure);
+    os_once(configure);
     return ready;
 }
 
@@ -73,4 +72,22 @@ EXPORT double itttrace_measure(unsigned tasks)
         task_end(domain);
     }
     return PEEK(gate) ? 0 : (double)(os_now_ns() - before) / tasks;
+}
+
+/* The interface of itttrace/probe/itt.py, for a Python that has no ittapi. Without a folder to record in, the handles
+ * are NULL. */
+EXPORT domain_t itttrace_domain(const char *name) { return start() ? domain_create(name) : NULL; }
+
+EXPORT string_t itttrace_string(const char *text) { return start() ? string_handle_create(text) : NULL; }
+
+EXPORT void itttrace_begin(domain_t domain, string_t name)
+{
+    if (domain)
+        task_begin(domain, (struct itt_id){0}, (struct itt_id){0}, name);
+}
+
+EXPORT void itttrace_end(domain_t domain)
+{
+    if (domain)
+        task_end(domain);
 }

@@ -60,7 +60,7 @@ static struct itt_string frame_name = {.text = "frame"};
 /* Holds the key of the domain's latest frame while that is open, and otherwise 0. */
 static uint64_t *latest_frame(domain_t domain)
 {
-    return &intern(KIND_DOMAIN, 0, 0, domain ? domain->name : NULL, SIZE_MAX)->value;
+    return &intern(KIND_DOMAIN, 0, 0, domain_name(domain), SIZE_MAX)->value;
 }
 
 /* The reader ignores a begin whose frame is open already. */
@@ -78,7 +78,7 @@ void frame_end_v3(domain_t handle, struct itt_id *id)
     uint64_t latest = PEEK(*slot);
     uint64_t key = latest && !is_given(id) ? latest : key_of(KIND_FRAME, high_half(domain), id);
     if (key == latest)
-        __atomic_compare_exchange_n(slot, &latest, 0, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+        REPLACE(*slot, latest, 0);
     if ((uint32_t)domain != ROLE_DROP && file_in_window())
         thread_write_event(OP_END, 0, os_ticks(), key);
 }
@@ -125,7 +125,7 @@ void thread_set_name(const char *name)
 
 void pause_collection(void)
 {
-    if (!(__atomic_fetch_or(&gate, GATE_PAUSED, __ATOMIC_RELAXED) & GATE_PAUSED))
+    if (!(SET_BITS(gate, GATE_PAUSED) & GATE_PAUSED))
         thread_write_event(OP_PAUSE, 0, os_ticks(), 0);
 }
 
@@ -135,7 +135,7 @@ void resume_collection(void)
     unsigned before = PEEK(gate);
     while ((before & (GATE_PAUSED | GATE_DETACHED)) == GATE_PAUSED) {
         unsigned after = before & ~(unsigned)GATE_PAUSED;
-        if (__atomic_compare_exchange_n(&gate, &before, after, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+        if (REPLACE(gate, before, after)) {
             thread_write_event(OP_RESUME, 0, now, 0);
             return;
         }
@@ -156,7 +156,7 @@ void resume_scoped(int scope)
 
 void detach(void)
 {
-    __atomic_or_fetch(&gate, GATE_DETACHED, __ATOMIC_RELAXED);
+    SET_BITS(gate, GATE_DETACHED);
     pause_collection();
 }
 

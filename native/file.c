@@ -1,7 +1,5 @@
 #include "file.h"
 
-#include <errno.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,18 +7,29 @@
 #define LARGE_BLOCK (256u << 10)
 
 unsigned gate;
-pthread_mutex_t file_lock = PTHREAD_MUTEX_INITIALIZER;
+bool os_use_tsc;
+os_mutex file_lock = OS_MUTEX_INITIALIZER;
 uint64_t origin_tick, origin_ns;
 
-static char folder[PATH_MAX - 32], path[PATH_MAX];
+static char *folder;
+static struct os_file event_file;
 static uint64_t file_size, size_limit, window_start_ns, window_end_ns;
 static struct process_record *process;
 static struct usage_record *usage;
 
 static uint64_t setting(const char *name, uint64_t otherwise)
 {
-    const char *text = getenv(name);
-    return text && *text ? strtoull(text, NULL, 10) : otherwise;
+    char *text = os_variable(name);
+    uint64_t value = text && *text ? strtoull(text, NULL, 10) : otherwise;
+    free(text);
+    return value;
+}
+
+static void choose_clock(void)
+{
+    char *asked = os_variable("ITTTRACE_CLOCK");
+    os_use_tsc = os_trusts_tsc() && !(asked && !strcmp(asked, "monotonic"));
+    free(asked);
 }
 
 /* The tightest of a few tries, as an interrupt between the reads would skew every time in the file. */
@@ -40,16 +49,20 @@ void read_clocks(uint64_t *tick, uint64_t *ns)
 
 bool file_configure(void)
 {
-    const char *asked = getenv("ITTTRACE_EVENTS");
-    if (!asked || (size_t)snprintf(folder, sizeof folder, "%s", asked) >= sizeof folder)
+    folder = os_variable("ITTTRACE_EVENTS");
+    if (!folder)
         return false;
     size_limit = setting("ITTTRACE_MAX_BYTES", UINT64_MAX);
     window_start_ns = setting("ITTTRACE_START_NS", 0);
     window_end_ns = setting("ITTTRACE_END_NS", UINT64_MAX);
-    os_choose_clock();
+    choose_clock();
     read_clocks(&origin_tick, &origin_ns);
-    snprintf(path, sizeof path, "%s/usage", folder);
-    return !os_map(path, 0, sizeof *usage, (void **)&usage);
+    struct os_file shared;
+    if (os_open(&shared, folder, "usage", false))
+        return false;
+    int error = os_map(&shared, 0, sizeof *usage, (void **)&usage);
+    os_close(&shared);
+    return !error;
 }
 
 void file_forget(void)
@@ -58,6 +71,7 @@ void file_forget(void)
         os_unmap((struct block_header *)process - 1, os_page_size());
     process = NULL;
     file_size = 0;
+    os_close(&event_file);
 }
 
 bool file_in_window(void)
@@ -70,9 +84,9 @@ bool file_in_window(void)
 
 static int append(enum stream stream, size_t size, struct block_header **header)
 {
-    int error = EDQUOT;
-    if (__atomic_add_fetch(&usage->bytes, size, __ATOMIC_RELAXED) <= size_limit)
-        error = os_map(path, file_size, size, (void **)header);
+    int error = FAILURE_SIZE_LIMIT;
+    if (ADD(usage->bytes, size) <= size_limit)
+        error = os_map(&event_file, file_size, size, (void **)header);
     if (error)
         return error;
     **header = (struct block_header){.size = (uint32_t)size, .stream = stream, .tid = os_thread_id()};
@@ -81,18 +95,31 @@ static int append(enum stream stream, size_t size, struct block_header **header)
     return 0;
 }
 
+/* One pid can need several files: exec starts the collector afresh, and a system reuses its ids. */
+static int create(void)
+{
+    int error = FAILURE_EXISTS;
+    for (unsigned image = 0; error == FAILURE_EXISTS; image++) {
+        char name[32];
+        snprintf(name, sizeof name, "%u-%u.itt", (unsigned)os_process_id(), image);
+        error = os_open(&event_file, folder, name, true);
+    }
+    return error;
+}
+
 static int start(void)
 {
     struct block_header *header;
-    int error = os_create_event_file(folder, path, sizeof path);
+    int error = create();
     if (error || (error = append(STREAM_PROCESS, os_page_size(), &header))) {
-        __atomic_add_fetch(&usage->refused, 1, __ATOMIC_RELAXED);
+        ADD(usage->refused, 1);
         return error;
     }
     struct process_record *record = (struct process_record *)(header + 1);
     record->origin_tick = origin_tick;
     record->origin_ns = origin_ns;
     os_describe_process(record);
+    PUBLISH(record->pid, os_process_id());
     PUBLISH(process, record);
     return 0;
 }
@@ -115,9 +142,9 @@ bool file_claim(struct block *block, enum stream stream, size_t need)
     struct block_header *header;
     int error = process ? 0 : start();
     if (error || (error = append(stream, size, &header))) {
-        __atomic_or_fetch(&gate, GATE_STOPPED, __ATOMIC_RELAXED);
+        SET_BITS(gate, GATE_STOPPED);
         if (process) {
-            process->stop_errno = (uint64_t)error;
+            process->failure = (uint64_t)error;
             PUBLISH(process->stop_ns, os_now_ns());
         }
         return false;
@@ -138,6 +165,6 @@ void file_tally(enum tally tally)
     struct process_record *record = ACQUIRE(process);
     if (record) {
         uint64_t *tallies[] = {&record->lost, &record->unmatched, &record->foreign};
-        __atomic_add_fetch(tallies[tally], 1, __ATOMIC_RELAXED);
+        ADD(*tallies[tally], 1);
     }
 }

@@ -1,18 +1,10 @@
 /* The process's event file, and whether anything is being recorded into it. */
 #pragma once
 
-#include <pthread.h>
 #include <stdbool.h>
 
 #include "format.h"
 #include "os.h"
-
-#define EXPORT __attribute__((visibility("default")))
-#define COLD __attribute__((cold, noinline))
-#define unlikely(condition) __builtin_expect(!!(condition), 0)
-#define PEEK(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
-#define ACQUIRE(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
-#define PUBLISH(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 
 /* The block that one stream is filling. */
 struct block {
@@ -23,8 +15,8 @@ struct block {
 
 enum { GATE_PAUSED = 1, GATE_STOPPED = 2, GATE_DETACHED = 4 /* makes the pause final */ };
 
-extern unsigned gate;             /* the reasons not to record; 0 while recording */
-extern pthread_mutex_t file_lock; /* guards the file's end and the making of labels; no event takes it */
+extern unsigned gate;      /* the reasons not to record; 0 while recording */
+extern os_mutex file_lock; /* guards the file's end and the making of labels; no event takes it */
 extern uint64_t origin_tick, origin_ns;
 
 bool file_configure(void);

@@ -15,14 +15,24 @@ struct block_header {
     uint32_t magic, size, stream, tid;
 };
 
+/* On every system these are Linux's error numbers, of which any may occur. */
+enum failure {
+    FAILURE_NO_MEMORY = 12,
+    FAILURE_EXISTS = 17,
+    FAILURE_DISK_FULL = 28,
+    FAILURE_SIZE_LIMIT = 122,
+    FAILURE_WINDOWS = 1 << 16, /* plus Windows' own number */
+};
+
 struct process_record {
     uint32_t pid, parent;
     uint64_t origin_tick, origin_ns; /* one moment on both clocks; OP_CLOCK adds more */
     uint64_t lost;                   /* events that found no room */
     uint64_t unmatched;              /* task ends without a begin */
     uint64_t foreign;                /* events stamped by a clock of the client's own */
-    uint64_t stop_ns, stop_errno;    /* when and why recording stopped; EDQUOT is the size limit */
+    uint64_t stop_ns, failure;       /* when and why recording stopped */
     char name[16];
+    uint64_t main_tid;               /* 0 in older files, where it is the pid */
 };
 
 enum kind {
@@ -59,7 +69,7 @@ enum op {
     OP_THREAD_NAME,
     OP_PAUSE,
     OP_RESUME,
-    OP_CLOCK,       /* value: CLOCK_MONOTONIC at that tick */
+    OP_CLOCK,       /* value: os_now_ns at that tick */
     OP_LONG_END,    /* value: the task's start tick */
 };
 
@@ -76,7 +86,7 @@ struct usage_record {
 };
 
 _Static_assert(sizeof(struct block_header) == 16, "format");
-_Static_assert(sizeof(struct process_record) == 80, "format");
+_Static_assert(sizeof(struct process_record) == 88, "format");
 _Static_assert(sizeof(struct label_record) == 32, "format");
 _Static_assert(sizeof(struct task_record) == 12, "format");
 _Static_assert(sizeof(struct event_record) == 24, "format");

@@ -1,11 +1,10 @@
 /* The part of the ITT ABI that a collector needs. tests/native checks it against a real static part. */
 #pragma once
 
-#include <pthread.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "os.h"
 
-/* ITT reserves a few fields of each handle for the collector. `cached` is one of them, and starts as 0. */
+/* ITT reserves a few fields of each handle for the collector. `cached` is one of them, and starts as 0.
+ * On Windows, a handle that was made before the collector was loaded may have only its wide name. */
 
 struct itt_domain {
     volatile int enabled; /* clients skip the call when this is 0 */
@@ -30,7 +29,9 @@ struct itt_counter {
     const char *domain;
     void *wide_domain;
     int type;
-    void *cached; /* ITT's `index`: the static part leaves the reserved fields after it uninitialised */
+    long is_cached; /* ITT's `index`: the static part leaves the reserved fields after it uninitialised */
+    int reserved;
+    void *cached;
 };
 
 struct itt_id {
@@ -53,7 +54,7 @@ struct itt_global {
     unsigned char magic[8];
     unsigned long version[3];
     long state[3];
-    pthread_mutex_t mutex;
+    os_itt_mutex mutex;
     void *library, *error_handler, *library_path;
     struct itt_api *api;
 };

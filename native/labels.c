@@ -21,10 +21,8 @@ void labels_configure(void)
         [ROLE_INNER] = "ITTTRACE_INNER", [ROLE_BATCH] = "ITTTRACE_BATCH", [ROLE_RENAME] = "ITTTRACE_RENAME",
         [ROLE_OUTER] = "ITTTRACE_OUTER", [ROLE_DROP] = "ITTTRACE_DROP",
     };
-    for (int role = ROLE_INNER; role <= ROLE_DROP; role++) {
-        const char *list = getenv(variables[role]);
-        role_domains[role] = list ? strdup(list) : NULL;
-    }
+    for (int role = ROLE_INNER; role <= ROLE_DROP; role++)
+        role_domains[role] = os_variable(variables[role]);
 }
 
 static enum role role_of(const char *domain)
@@ -91,18 +89,19 @@ static struct label *make(struct label **bucket, const struct label_record *key,
         return &stand_in;
     memcpy(label->text, text, key->length);
     label->record = *key;
-    label->record.id = ++count;
+    label->record.id = count + 1;
     label->record.tid = os_thread_id();
     label->record.created_ns = os_now_ns();
     if (key->kind == KIND_DOMAIN) {
         enum role role = role_of(label->text);
-        label->handle.domain = (struct itt_domain){role != ROLE_DROP, label->text, .cached = pack(count, role)};
+        label->handle.domain = (struct itt_domain){role != ROLE_DROP, label->text, .cached = pack(count + 1, role)};
     } else if (key->kind == KIND_TEXT) {
         label->handle.string.text = label->text;
     } else if (key->kind == KIND_COUNTER) {
-        label->handle.counter = (struct itt_counter){label->text, .cached = label};
+        label->handle.counter = (struct itt_counter){label->text, .is_cached = true, .cached = label};
     }
-    by_id[count] = label;
+    by_id[count + 1] = label;
+    PUBLISH(count, count + 1); /* last: see os_lock on Windows */
     labels_flush(); /* before any thread can find the label and record its id */
     label->collision = *bucket;
     PUBLISH(*bucket, label);
@@ -119,20 +118,28 @@ struct label *intern(enum kind kind, uint32_t domain, uint32_t outer, const char
         hash = (hash ^ (unsigned char)text[i]) * 16777619u;
     struct label **bucket = &buckets[(hash ^ hash >> 16) % BUCKETS], *label = find(bucket, &key, text);
     if (!label) {
-        pthread_mutex_lock(&file_lock);
+        os_lock(&file_lock);
         if (!(label = find(bucket, &key, text)))
             label = make(bucket, &key, text);
-        pthread_mutex_unlock(&file_lock);
+        os_unlock(&file_lock);
     }
     return label;
 }
 
 struct label *label_by_id(uint32_t id)
 {
-    pthread_mutex_lock(&file_lock);
+    os_lock(&file_lock);
     struct label *label = id && id <= count ? by_id[id] : &stand_in;
-    pthread_mutex_unlock(&file_lock);
+    os_unlock(&file_lock);
     return label;
+}
+
+const char *text_of_wide(const void *wide, size_t limit)
+{
+    char *narrow = wide ? os_narrow(wide, limit < LONGEST_NAME ? limit : LONGEST_NAME) : NULL;
+    const char *text = narrow ? intern(KIND_TEXT, 0, 0, narrow, SIZE_MAX)->text : NULL;
+    free(narrow);
+    return text;
 }
 
 struct itt_domain *domain_create(const char *name)
@@ -147,7 +154,7 @@ struct itt_string *string_handle_create(const char *text)
 
 COLD uint64_t resolve_domain_slowly(struct itt_domain *domain)
 {
-    uint64_t cached = PEEK(domain_create(domain ? domain->name : NULL)->cached);
+    uint64_t cached = PEEK(domain_create(domain_name(domain))->cached);
     if (!cached)
         return pack(0, ROLE_DROP);
     if (domain)
@@ -157,7 +164,7 @@ COLD uint64_t resolve_domain_slowly(struct itt_domain *domain)
 
 COLD uint32_t resolve_name_slowly(enum kind kind, uint32_t domain, uint32_t outer, struct itt_string *name)
 {
-    uint32_t id = intern(kind, domain, outer, name ? name->text : NULL, SIZE_MAX)->record.id;
+    uint32_t id = intern(kind, domain, outer, string_text(name), SIZE_MAX)->record.id;
     if (name && id)
         PUBLISH(name->cached, pack(name_scope(kind, domain, outer), id));
     return id;

@@ -38,6 +38,24 @@ void labels_flush(void); /* with file_lock held */
 struct label *intern(enum kind kind, uint32_t domain, uint32_t outer, const char *text, size_t limit);
 struct label *label_by_id(uint32_t id);
 
+/* UTF-8 that lasts as long as the process, or NULL. */
+const char *text_of_wide(const void *wide, size_t limit);
+
+static inline const char *either_text(const char *narrow, const void *wide)
+{
+    return narrow ? narrow : text_of_wide(wide, SIZE_MAX);
+}
+
+static inline const char *domain_name(const struct itt_domain *domain)
+{
+    return domain ? either_text(domain->name, domain->wide_name) : NULL;
+}
+
+static inline const char *string_text(const struct itt_string *string)
+{
+    return string ? either_text(string->text, string->wide_text) : NULL;
+}
+
 uint64_t resolve_domain_slowly(struct itt_domain *domain);
 uint32_t resolve_name_slowly(enum kind kind, uint32_t domain, uint32_t outer, struct itt_string *name);
 

@@ -17,12 +17,10 @@
 #define MADV_POPULATE_WRITE 23 /* Linux 5.14; older kernels refuse it, and fault page by page */
 #endif
 
-#define SPARE_BYTES (64u << 20)
-
 static void restore_errno(int *saved) { errno = *saved; }
 #define KEEP_ERRNO __attribute__((cleanup(restore_errno))) int saved_errno = errno
 
-bool os_use_tsc;
+static pthread_key_t exit_key;
 
 static void read_line(const char *path, char *line, size_t capacity)
 {
@@ -35,13 +33,12 @@ static void read_line(const char *path, char *line, size_t capacity)
 }
 
 /* The kernel keeps the time-stamp counter as its own clock only while it finds it steady and equal on all cores. */
-void os_choose_clock(void)
+bool os_trusts_tsc(void)
 {
     KEEP_ERRNO;
     char source[32];
-    const char *asked = getenv("ITTTRACE_CLOCK");
     read_line("/sys/devices/system/clocksource/clocksource0/current_clocksource", source, sizeof source);
-    os_use_tsc = !strcmp(source, "tsc") && !(asked && !strcmp(asked, "monotonic"));
+    return !strcmp(source, "tsc");
 }
 
 uint64_t os_now_ns(void)
@@ -51,6 +48,41 @@ uint64_t os_now_ns(void)
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
+char *os_variable(const char *name)
+{
+    KEEP_ERRNO;
+    const char *value = getenv(name);
+    return value ? strdup(value) : NULL;
+}
+
+/* ITT has wide text on Windows only. */
+char *os_narrow(const void *wide, size_t limit)
+{
+    (void)wide, (void)limit;
+    return NULL;
+}
+
+void os_once(void (*function)(void))
+{
+    KEEP_ERRNO;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, function);
+}
+
+void os_lock(os_mutex *mutex) { pthread_mutex_lock(mutex); }
+
+void os_unlock(os_mutex *mutex) { pthread_mutex_unlock(mutex); }
+
+bool os_install(const struct os_hooks *hooks)
+{
+    return !pthread_key_create(&exit_key, hooks->thread_end) &&
+           !pthread_atfork(hooks->before_fork, hooks->after_fork, hooks->in_forked_child);
+}
+
+void os_watch_thread(void *state) { pthread_setspecific(exit_key, state); }
+
+uint32_t os_process_id(void) { return (uint32_t)getpid(); }
+
 uint32_t os_thread_id(void) { return (uint32_t)syscall(SYS_gettid); }
 
 size_t os_page_size(void) { return (size_t)sysconf(_SC_PAGESIZE); }
@@ -58,26 +90,32 @@ size_t os_page_size(void) { return (size_t)sysconf(_SC_PAGESIZE); }
 void os_describe_process(struct process_record *process)
 {
     KEEP_ERRNO;
-    process->pid = (uint32_t)getpid();
     process->parent = (uint32_t)getppid();
+    process->main_tid = os_process_id();
     read_line("/proc/self/comm", process->name, sizeof process->name);
 }
 
-/* One pid can need several files, because exec starts the collector afresh. */
-int os_create_event_file(const char *folder, char *path, size_t capacity)
+int os_open(struct os_file *file, const char *folder, const char *name, bool must_be_new)
 {
     KEEP_ERRNO;
-    for (unsigned image = 0;; image++) {
-        if ((size_t)snprintf(path, capacity, "%s/%d-%u.itt", folder, getpid(), image) >= capacity)
-            return ENAMETOOLONG;
-        int file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (file >= 0) {
-            close(file);
-            return 0;
-        }
-        if (errno != EEXIST)
-            return errno;
+    char *path;
+    if (asprintf(&path, "%s/%s", folder, name) < 0)
+        return FAILURE_NO_MEMORY;
+    int descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC | (must_be_new ? O_EXCL : 0), 0666);
+    if (descriptor < 0) {
+        int error = errno;
+        free(path);
+        return error == EDQUOT ? FAILURE_DISK_FULL : error;
     }
+    close(descriptor);
+    file->path = path;
+    return 0;
+}
+
+void os_close(struct os_file *file)
+{
+    free(file->path);
+    file->path = NULL;
 }
 
 /* A store to a page that the disk has no room for is a SIGBUS, and growth past RLIMIT_FSIZE a SIGXFSZ. */
@@ -87,33 +125,30 @@ static int reserve(int file, uint64_t offset, size_t size)
     if (!getrlimit(RLIMIT_FSIZE, &limit) && offset + size > limit.rlim_cur)
         return EFBIG;
     struct statvfs disk;
-    if (!fstatvfs(file, &disk) && disk.f_blocks) { /* leave the program room for its own files */
-        uint64_t spare = disk.f_blocks * disk.f_frsize / 16;
-        if (disk.f_bavail * disk.f_frsize < size + (spare < SPARE_BYTES ? spare : SPARE_BYTES))
-            return ENOSPC;
-    }
+    if (!fstatvfs(file, &disk) && !os_leaves_room(disk.f_blocks * disk.f_frsize, disk.f_bavail * disk.f_frsize, size))
+        return FAILURE_DISK_FULL;
     int error;
     do
         error = posix_fallocate(file, (off_t)offset, (off_t)size);
     while (error == EINTR);
-    return error == EDQUOT ? ENOSPC : error;
+    return error == EDQUOT ? FAILURE_DISK_FULL : error;
 }
 
-int os_map(const char *path, uint64_t offset, size_t size, void **memory)
+int os_map(const struct os_file *file, uint64_t offset, size_t size, void **memory)
 {
     KEEP_ERRNO;
-    int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    if (file < 0)
+    int descriptor = open(file->path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (descriptor < 0)
         return errno;
-    int error = reserve(file, offset, size);
+    int error = reserve(descriptor, offset, size);
     if (!error) {
-        void *mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)offset);
+        void *mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, (off_t)offset);
         if (mapped == MAP_FAILED)
             error = errno;
         else
             *memory = mapped;
     }
-    close(file);
+    close(descriptor);
     return error;
 }
 

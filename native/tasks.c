@@ -1,4 +1,5 @@
 /* Nested tasks: the hot path. A pair costs two clock reads and twelve bytes. */
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -51,7 +52,7 @@ void task_begin(domain_t handle, struct itt_id id, struct itt_id parent, string_
 void task_begin_fn(domain_t domain, struct itt_id id, struct itt_id parent, void *function)
 {
     char address[24];
-    snprintf(address, sizeof address, "%p", function);
+    snprintf(address, sizeof address, "0x%" PRIxPTR, (uintptr_t)function);
     task_begin(domain, id, parent, &(struct itt_string){.text = address});
 }
 

@@ -7,8 +7,7 @@
 #define DEEPEST_STACK (1u << 16)
 #define LONGEST_REACH (1u << 31)
 
-_Thread_local struct thread *current;
-static pthread_key_t exit_key;
+THREAD_LOCAL struct thread *current;
 
 static void release_blocks(struct thread *thread)
 {
@@ -29,8 +28,8 @@ static void thread_end(void *state)
     free(thread);
 }
 
-static void before_fork(void) { pthread_mutex_lock(&file_lock); }
-static void after_fork(void) { pthread_mutex_unlock(&file_lock); }
+static void before_fork(void) { os_lock(&file_lock); }
+static void after_fork(void) { os_unlock(&file_lock); }
 
 /* The child shares the parent's mappings, and must not write to them: the open tasks are the parent's to end. */
 static void in_forked_child(void)
@@ -50,13 +49,13 @@ static void in_forked_child(void)
 
 bool threads_configure(void)
 {
-    return !pthread_key_create(&exit_key, thread_end) && !pthread_atfork(before_fork, after_fork, in_forked_child);
+    return os_install(&(struct os_hooks){thread_end, before_fork, after_fork, in_forked_child});
 }
 
 COLD struct thread *thread_start(void)
 {
     if (!current && (current = calloc(1, sizeof *current)))
-        pthread_setspecific(exit_key, current);
+        os_watch_thread(current);
     return current;
 }
 
@@ -74,10 +73,10 @@ bool recording_thread(void) { return !(current && current->ignored) && recording
 
 static bool claim(struct block *block, enum stream stream, size_t record_size)
 {
-    pthread_mutex_lock(&file_lock);
+    os_lock(&file_lock);
     labels_flush();
     bool claimed = file_claim(block, stream, record_size);
-    pthread_mutex_unlock(&file_lock);
+    os_unlock(&file_lock);
     if (!claimed) {
         file_tally(TALLY_LOST);
         return false;

@@ -26,10 +26,7 @@ struct thread {
     uint32_t watched_count, watched_capacity;
 };
 
-#ifdef __GLIBC__
-__attribute__((tls_model("initial-exec")))
-#endif
-extern _Thread_local struct thread *current;
+extern THREAD_LOCAL struct thread *current;
 
 bool threads_configure(void);
 struct thread *thread_start(void); /* NULL without memory */

@@ -6,8 +6,6 @@
 #include "api.h"
 #include "thread.h"
 
-#define LONGEST_TEXT 4096
-
 union number {
     uint64_t bits;
     int64_t integer;
@@ -49,9 +47,14 @@ counter_t counter_create(const char *name, const char *domain) { return counter_
 
 static struct label *resolve_counter(counter_t counter)
 {
-    struct label *label = counter ? ACQUIRE(counter->cached) : NULL;
-    if (counter && !label)
-        PUBLISH(counter->cached, (void *)(label = counter_label(domain_create(counter->domain), counter->name)));
+    if (!counter)
+        return NULL;
+    if (ACQUIRE(counter->is_cached))
+        return PEEK(counter->cached);
+    domain_t domain = domain_create(either_text(counter->domain, counter->wide_domain));
+    struct label *label = counter_label(domain, either_text(counter->name, counter->wide_name));
+    PUBLISH(counter->cached, (void *)label);
+    PUBLISH(counter->is_cached, true);
     return label;
 }
 
@@ -63,7 +66,7 @@ static void add(struct label *label, double delta)
     union number old = {.bits = PEEK(label->value)}, sum;
     do
         sum.real = old.real + delta;
-    while (!__atomic_compare_exchange_n(&label->value, &old.bits, sum.bits, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+    while (!REPLACE(label->value, old.bits, sum.bits));
     if (recording())
         thread_write_event(OP_COUNT, label->record.id, os_ticks(), sum.bits);
 }
@@ -87,12 +90,12 @@ void counter_dec(counter_t counter) { counter_dec_delta(counter, 1); }
 
 void counter_inc_delta_v3(domain_t domain, string_t name, uint64_t delta)
 {
-    add(counter_label(domain, name ? name->text : NULL), (double)delta);
+    add(counter_label(domain, string_text(name)), (double)delta);
 }
 
 void counter_dec_delta_v3(domain_t domain, string_t name, uint64_t delta)
 {
-    add(counter_label(domain, name ? name->text : NULL), -(double)delta);
+    add(counter_label(domain, string_text(name)), -(double)delta);
 }
 
 void counter_inc_v3(domain_t domain, string_t name) { counter_inc_delta_v3(domain, name, 1); }
@@ -147,12 +150,13 @@ void metadata_str_add(domain_t domain, struct itt_id id, string_t key, const cha
 void formatted_metadata_add(domain_t handle, string_t format, ...)
 {
     uint64_t domain = resolve_domain(handle);
-    if ((uint32_t)domain == ROLE_DROP || !format || !format->text)
+    const char *pattern = (uint32_t)domain == ROLE_DROP ? NULL : string_text(format);
+    if (!pattern)
         return;
     char text[LONGEST_TEXT];
     va_list values;
     va_start(values, format);
-    int length = vsnprintf(text, sizeof text, format->text, values);
+    int length = vsnprintf(text, sizeof text, pattern, values);
     va_end(values);
     if (length >= 0 && !((uint32_t)domain == ROLE_RENAME && task_rename(domain, text)))
         metadata_str_add_with_scope(handle, 0, format, text, 0);

@@ -29,7 +29,7 @@ void watch_task(struct thread *thread, const struct open_task *task, uint64_t le
     if (role == ROLE_INNER && make_room(&thread->watched, &thread->watched_capacity, count + 1)) {
         thread->watched[thread->watched_count++] = (struct watched){0, label, task->start, length};
     } else if (role == ROLE_BATCH) {
-        pthread_mutex_lock(&file_lock);
+        os_lock(&file_lock);
         if (!make_room(&queue, &queue_capacity, queued + count))
             count = queued = 0;
         for (uint32_t i = 0; i < count; i++)
@@ -37,7 +37,7 @@ void watch_task(struct thread *thread, const struct open_task *task, uint64_t le
                 queue[queued] = thread->watched[i];
                 queue[queued++].batch = label;
             }
-        pthread_mutex_unlock(&file_lock);
+        os_unlock(&file_lock);
         thread->watched_count = 0;
     }
 }
@@ -48,13 +48,13 @@ void itttrace_watch(void) { PUBLISH(watching, true); }
 
 size_t itttrace_take(struct watched *tasks, size_t room)
 {
-    pthread_mutex_lock(&file_lock);
+    os_lock(&file_lock);
     size_t taken = queued < room ? queued : room;
     if (taken) {
         memcpy(tasks, queue, taken * sizeof *tasks);
         memmove(queue, queue + taken, (queued -= (uint32_t)taken) * sizeof *queue);
     }
-    pthread_mutex_unlock(&file_lock);
+    os_unlock(&file_lock);
     uint64_t tick, ns;
     read_clocks(&tick, &ns);
     double scale = (double)(ns - origin_ns) / (double)(tick - origin_tick);

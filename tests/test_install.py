@@ -22,7 +22,7 @@ def repository(tmp_path_factory):
     folder = tmp_path_factory.mktemp("repository")
     for name in ("itttrace", "native"):
         shutil.copytree(ROOT / name, folder / name)
-    for name in ("pyproject.toml", "README.md", ".gitignore"):
+    for name in ("pyproject.toml", "hatch_build.py", "README.md", ".gitignore"):
         shutil.copy(ROOT / name, folder)
     for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "copy"]):
         subprocess.run([*GIT, *step], cwd=folder, check=True)
@@ -57,8 +57,9 @@ def test_an_installed_copy_traces_the_example(repository, tmp_path, source):
     assert command("report", "-o", "report.html").returncode == 0
 
 
-def test_without_the_collector_all_else_works(repository, tmp_path, googlenet):
-    command = installed(tmp_path, "-Ccmake.define.ITTTRACE_COLLECTOR=OFF", repository)
+def test_without_the_collector_all_else_works(repository, tmp_path, googlenet, monkeypatch):
+    monkeypatch.setenv("ITTTRACE_TARGET", "any")
+    command = installed(tmp_path, repository)
     refused = command("run", EXAMPLE)
     assert refused.returncode == 2
     assert "collector is not built" in refused.stderr

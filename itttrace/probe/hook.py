@@ -187,7 +187,7 @@ def _annotate(module: "ModuleType", annotator: str) -> None:
     from .errors import pass_on
 
     try:
-        if _has_ittapi():
+        if _has_itt():
             from .tasks import guarded
 
             guarded(lambda: __import__(annotator, level=1).annotate(module))
@@ -197,9 +197,9 @@ def _annotate(module: "ModuleType", annotator: str) -> None:
         pass_on(error)
 
 
-def _has_ittapi() -> bool:
+def _has_itt() -> bool:
     try:
-        import ittapi.native  # noqa: F401
+        from . import itt  # noqa: F401
     except ImportError:
         with open(os.environ["ITTTRACE_FACTS"] + os.sep + NO_ITTAPI, "wb") as note:
             note.write(sys.executable.encode(errors="backslashreplace"))

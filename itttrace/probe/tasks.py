@@ -13,10 +13,9 @@ from collections.abc import Callable
 from functools import update_wrapper
 from typing import Any
 
-from ittapi.native import Domain, StringHandle, task_begin, task_end
-
 from . import delays, journal, passive
 from .errors import describe, from_signal, hide_frames, pass_on
+from .itt import Domain, StringHandle, task_begin, task_end
 
 Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]

@@ -75,6 +75,7 @@ class Trace:
     source: SpanSource = field(default_factory=SpanTable)
     processes: dict[int, str] = field(default_factory=dict)  # pid: name
     threads: dict[Thread, str] = field(default_factory=dict)  # with their names
+    main_tids: dict[int, int] = field(default_factory=dict)  # by pid, where the input says
     # Those that the input holds as such. Analysis.device_tracks adds those of the calls.
     device_tracks: list[DeviceTrack] = field(default_factory=list)
     # The start and end of each stretch that was not recorded.

@@ -227,10 +227,10 @@ def without_ittapi(tmp_path):
     return environment
 
 
-def test_an_environment_without_ittapi_gives_native_events_and_a_notice(tmp_path, without_ittapi):
-    done = cli("run", "-o", tmp_path / "result", "--python", without_ittapi, "calls.py", "plain")
-    assert "pip install ittapi" in done.stderr
-    result = itttrace.load(tmp_path / "result")
+def test_an_environment_without_ittapi_is_annotated_all_the_same(tmp_path, without_ittapi):
+    result = traced(tmp_path, "calls.py", "plain", flags=["--python", without_ittapi])
+    assert result.notices == []
+    assert result.table("inferences")["shape"].notna().all()
     assert list(result.table("stages")["count"]) == [1, 1, 9]
     assert fc0_counts(result) == [10]
 

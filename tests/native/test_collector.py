@@ -166,7 +166,7 @@ def sanitized_client(request, tmp_path_factory):
     client = build_client(folder / "client", *sanitizer)
 
     flags = ["-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", *sanitizer]
-    sources = sorted((ROOT / "native").glob("*.c"))
+    sources = [path for path in (ROOT / "native").glob("*.c") if not path.stem.endswith("_windows")]
     collector = compile_c(folder / "collector.so", *flags, *sources)
 
     # ThreadSanitizer needs a fixed address layout on recent kernels.

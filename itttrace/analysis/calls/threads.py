@@ -19,9 +19,12 @@ def main_thread(trace: Trace, attribution: Attribution) -> Thread:
     if pids and trace.run.pid not in pids:
         pid = pids[0]
 
+    if pid in trace.main_tids:
+        return pid, trace.main_tids[pid]
     tids = [tid for owner, tid in threads if owner == pid]
     # On Linux the main thread's id is the process's, even if that thread has recorded nothing.
-    if trace.run.is_own or pid in tids or not tids:
+    is_from_windows = trace.run.machine.get("os", "").startswith("Windows")
+    if (trace.run.is_own and not is_from_windows) or pid in tids or not tids:
         return pid, pid
     return pid, tids[0]
 

@@ -110,6 +110,7 @@ def _readable_files(trace: Trace, folder: Path, origin_ns: int) -> list[_Readabl
 def _add_process(trace: Trace, process: Process) -> None:
     if process.tids:
         trace.processes[process.pid] = process.record.name
+    trace.main_tids[process.pid] = process.main_tid
     for tid, name in process.thread_names().items():
         trace.threads[process.pid, tid] = name
     trace.counters += process.log.counters()

@@ -19,7 +19,7 @@ MAGIC = b"ITT1"
 PAGE = 4096
 LARGEST_BLOCK = 1 << 24
 HEADER = struct.Struct("<4sIII")
-PROCESS = struct.Struct("<IIqqqqqqq16s")
+PROCESS = struct.Struct("<IIqqqqqqq16sQ")
 LABEL = struct.Struct("<IIIIIIq")
 LABEL_ALIGNMENT = 8
 USAGE = struct.Struct("<QQ")
@@ -34,6 +34,11 @@ LENGTH_OPEN = 0
 COUNTER = 6
 TEXT = 7
 DOMAIN = 8
+
+# Why recording stopped. Any other failure is an error number of Linux.
+DISK_FULL = 28
+SIZE_LIMIT = 122
+WINDOWS_ERROR = 1 << 16  # plus Windows' own number
 
 
 class Stream(IntEnum):
@@ -74,8 +79,9 @@ class ProcessRecord(NamedTuple):
     unmatched: int  # task ends without a begin
     foreign: int  # events stamped by a clock of the program's own
     stop_ns: int
-    stop_errno: int
+    failure: int
     padded_name: bytes
+    main_tid: int  # 0 in older files
 
     @property
     def name(self) -> str:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import errno
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from itttrace.sources.events.blocks import refused_processes
+from itttrace.sources.events.blocks import DISK_FULL, SIZE_LIMIT, WINDOWS_ERROR, refused_processes
 from itttrace.sources.events.process import Process
 from itttrace.units import duration, plural
 
@@ -21,7 +21,7 @@ def notices(processes: Sequence[Process], folder: Path) -> Iterator[str]:
         first = min(stopped, key=lambda process: process.cut_ns)
         yield (
             f"Recording stopped {duration(first.cut_ns)} into the run, "
-            f"because {_cause(first.record.stop_errno)}. "
+            f"because {_cause(first.record.failure)}. "
             f"{plural(lost, 'event')} after that were lost."
         )
     elif lost:
@@ -38,9 +38,16 @@ def notices(processes: Sequence[Process], folder: Path) -> Iterator[str]:
 
 
 def _cause(number: int) -> str:
-    if number == errno.EDQUOT:
+    if number == SIZE_LIMIT:
         return "the size limit was reached (raise --max-size)"
-    if number == errno.ENOSPC:
+    if number == DISK_FULL:
         return "the disk was full"
-    reason = os.strerror(number % 256)  # a damaged number must not overflow a C int
-    return f"its file could not grow ({reason})"
+    return f"its file could not grow ({_error_text(number)})"
+
+
+def _error_text(number: int) -> str:
+    """The result may come from another system than this one."""
+    if number & WINDOWS_ERROR:
+        return f"Windows error {number % WINDOWS_ERROR}"
+    number %= 256  # a damaged number must not overflow a C int
+    return os.strerror(number) if sys.platform == "linux" else f"Linux error {number}"

@@ -35,6 +35,7 @@ class Process:
         self.file = file
         self.record = record
         self.pid = record.pid
+        self.main_tid = record.main_tid or record.pid
         self._labels = labels
         self._origin_ns = origin_ns
         self.cut_ns = cut_ns
@@ -49,7 +50,7 @@ class Process:
         self.tids = sorted({*self._task_blocks, *self._paired})  # the threads that have spans
 
     def thread_names(self) -> dict[int, str]:
-        names = {self.pid: "main", **self.log.thread_names()}
+        names = {self.main_tid: "main", **self.log.thread_names()}
         return {tid: names.get(tid, "") for tid in self.tids}
 
     def span_count(self) -> int:

@@ -96,7 +96,7 @@ def _with_what_lies_between(analysis: Analysis, stages: pd.DataFrame) -> pd.Data
 def _start_up(trace: Trace) -> pd.DataFrame:
     """Of the launched process alone: when the others began is not known."""
     rows = [
-        (pid, pid, 0, end_ns, START_UP, "")
+        (pid, trace.main_tids.get(pid, pid), 0, end_ns, START_UP, "")
         for pid, end_ns in trace.facts.imports_end_ns.items()
         if pid == trace.run.pid
     ]
