@@ -1,8 +1,6 @@
-"""Where a graph's nodes and edges go. Graphviz's dot decides, and sees only numbers, never a name.
+"""Where a graph's nodes and edges go: in rows, with every edge pointing down.
 
-dot's time grows faster than the square of a graph's depth, and a language model is a thousand
-operations deep. So it gets the graph in bands, which are then stacked, and without the edges that
-reach across the model, like a mask's.
+The edges that reach across the model, like a mask's, are left out.
 """
 
 from __future__ import annotations
@@ -10,23 +8,20 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import NamedTuple
 
-# In pixels, which are dot's points.
+from itttrace.render.html.columns import Rows, Vertex, positions
+
+# In pixels.
 WIDTH = 144  # of a node
 HEIGHT = 36
 GAP = 22  # between rows
-INCH = 72
+SPACE = 12  # between neighbours in a row
 
-BAND = 300  # nodes
 FAR = 60  # rows: a longer edge is not routed
 HUB = 8  # a node with more consumers is one
 FAR_FROM_HUB = 3  # rows
-SETTINGS = (
-    f"nslimit=4; mclimit=0.5; nodesep=0.15; ranksep={GAP / INCH:.3f};"
-    "edge [arrowhead=none, dir=none];"
-    f'node [label="", shape=box, fixedsize=true, width={WIDTH / INCH}, height={HEIGHT / INCH}];'
-)
 
 
 class Edge(NamedTuple):
@@ -51,47 +46,43 @@ class Layout:
     far: list[Edge]  # not routed
 
 
-@dataclass(frozen=True)
-class _Band:
-    centres: dict[int, Point]
-    routes: dict[Edge, Route]
-    bottom: int
-
-
 def layout(inputs: Sequence[Sequence[int]]) -> Layout:
     """`inputs` has, for each node, the earlier nodes that feed it."""
     rows = _rows(inputs)
     edges = _edges(inputs)
     far = _far_edges(edges, rows)
-    near = [edge for edge in edges if edge not in far]
 
-    nodes = range(len(inputs))
-    top_down = sorted(nodes, key=rows.__getitem__)
-    centres: dict[int, Point] = {}
-    within_bands: dict[Edge, Route] = {}
-    top = 0
-    for first in range(0, len(top_down), BAND):
-        band = _band(top_down[first : first + BAND], near, top)
-        centres |= band.centres
-        within_bands |= band.routes
-        top = band.bottom + GAP
-    routes = {edge: within_bands.get(edge) or _between_bands(edge, centres) for edge in near}
+    nodes = [Vertex(WIDTH + SPACE) for _ in inputs]
+    paths = {edge: _path(edge, nodes, rows) for edge in edges if edge not in far}
+    grid: Rows = [[] for _ in range(max(rows) + 1)]
+    for node, row in zip(nodes, rows, strict=True):
+        grid[row].append(node)
+    for edge, path in paths.items():
+        for row, bend in enumerate(path[1:-1], rows[edge.source] + 1):
+            grid[row].append(bend)
 
-    left, right = _extent(centres, routes)
+    xs = positions(grid)
+    left = min(x - vertex.width // 2 for vertex, x in xs.items())
+    right = max(x + vertex.width // 2 for vertex, x in xs.items())
+    centres = {
+        vertex: Point(xs[vertex] - left, number * (HEIGHT + GAP) + HEIGHT // 2)
+        for number, row in enumerate(grid)
+        for vertex in row
+    }
     return Layout(
         width=right - left,
-        height=top - GAP,
-        centres=_shifted([centres[node] for node in nodes], -left),
-        routes={edge: _shifted(route, -left) for edge, route in routes.items()},
+        height=len(grid) * (HEIGHT + GAP) - GAP,
+        centres=[centres[node] for node in nodes],
+        routes={edge: _route([centres[step] for step in path]) for edge, path in paths.items()},
         far=sorted(far),
     )
 
 
 def _rows(inputs: Sequence[Sequence[int]]) -> list[int]:
-    """Each node just above its first consumer: what prepares a block's inputs joins its band."""
+    """Each node just above its first consumer: what prepares a block's inputs stays near it."""
     rows: list[int] = []
     for sources in inputs:
-        rows.append(1 + max((rows[source] for source in sources), default=0))
+        rows.append(1 + max((rows[source] for source in sources), default=-1))
     lowest: dict[int, int] = {}  # the row that each node can sink to
     for node in reversed(range(len(inputs))):
         rows[node] = lowest.get(node, rows[node])
@@ -117,58 +108,28 @@ def _far_edges(edges: list[Edge], rows: list[int]) -> set[Edge]:
     return far
 
 
-def _band(nodes: list[int], edges: list[Edge], top: int) -> _Band:
-    """Placed below `top`, with its median node at x = 0."""
-    graph = _run_dot(nodes, edges)
-    _left, _bottom, _width, height = _numbers(graph.graph_attr["bb"])
-    bottom = top + round(height)
-    positions = {int(node): node.attr["pos"] for node in graph.nodes()}
-    xs = sorted(x for x, _ in map(_numbers, positions.values()))
-    middle = xs[len(xs) // 2]
-
-    def point(position: str) -> Point:
-        x, y = _numbers(position)
-        return Point(round(x - middle), round(bottom - y))  # dot's y points up
-
-    routes = {}
-    for edge in graph.edges():
-        source, target = edge
-        spline = edge.attr["pos"] or ""
-        routes[Edge(int(source), int(target))] = [point(position) for position in spline.split()]
-    return _Band({node: point(position) for node, position in positions.items()}, routes, bottom)
+def _path(edge: Edge, nodes: list[Vertex], rows: list[int]) -> list[Vertex]:
+    """Link the edge's ends, through a bend in each row between them."""
+    bends = [Vertex(SPACE, is_bend=True) for _ in range(rows[edge.source] + 1, rows[edge.target])]
+    path = [nodes[edge.source], *bends, nodes[edge.target]]
+    for upper, lower in pairwise(path):
+        upper.below.append(lower)
+        lower.above.append(upper)
+    return path
 
 
-def _run_dot(nodes: list[int], edges: list[Edge]) -> Any:
-    import pygraphviz  # slow to load, and many pages have no graph
+def _route(centres: list[Point]) -> Route:
+    """Upright through each row, so that it touches no node, and sideways only in the gaps."""
+    first, *_, last = centres
+    corners = [Point(first.x, first.y + HEIGHT // 2)]
+    for upper, lower in pairwise(centres):
+        if upper.x != lower.x:
+            corners.append(Point(upper.x, upper.y + HEIGHT // 2))
+            corners.append(Point(lower.x, lower.y - HEIGHT // 2))
+    corners.append(Point(last.x, last.y - HEIGHT // 2))
 
-    inside = set(nodes)
-    statements = [str(node) for node in sorted(nodes)]
-    statements += [f"{edge.source} -> {edge.target}" for edge in edges if inside.issuperset(edge)]
-    graph = pygraphviz.AGraph(string=f"digraph {{ {SETTINGS} {'; '.join(statements)} }}")
-    graph.layout("dot")
-    return graph
-
-
-def _numbers(attribute: str) -> list[float]:
-    return [float(number) for number in attribute.split(",")]
-
-
-def _between_bands(edge: Edge, centres: dict[int, Point]) -> Route:
-    source = centres[edge.source]
-    target = centres[edge.target]
-    start = Point(source.x, source.y + HEIGHT // 2)
-    end = Point(target.x, target.y - HEIGHT // 2)
-    halfway = (start.y + end.y) // 2
-    return [start, Point(start.x, halfway), Point(end.x, halfway), end]
-
-
-def _extent(centres: dict[int, Point], routes: dict[Edge, Route]) -> tuple[int, int]:
-    """The leftmost and the rightmost x of all that is drawn."""
-    xs = [centre.x - WIDTH // 2 for centre in centres.values()]
-    xs += [centre.x + WIDTH // 2 for centre in centres.values()]
-    xs += [point.x for route in routes.values() for point in route]
-    return min(xs), max(xs)
-
-
-def _shifted(points: list[Point], dx: int) -> list[Point]:
-    return [Point(point.x + dx, point.y) for point in points]
+    route = corners[:1]
+    for start, end in pairwise(dict.fromkeys(corners)):
+        halfway = (start.y + end.y) // 2
+        route += [Point(start.x, halfway), Point(end.x, halfway), end]
+    return route
