@@ -1,13 +1,31 @@
 /* A real ITT client: `client SCENARIO [ARGUMENT]`. As a shared library, it starts at `plugin`. */
-#include <dlfcn.h>
+#include <errno.h>
 #include <ittnotify.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+
+#ifdef _WIN32
+#include <windows.h>
+#define EXPORT __declspec(dllexport)
+#define dlopen(path, flags) LoadLibraryA(path)
+#define dlsym GetProcAddress
+#define dlclose FreeLibrary
+#define die() TerminateProcess(GetCurrentProcess(), 9)
+#define system_error() GetLastError()
+#define set_system_error SetLastError
+#else
+#include <dlfcn.h>
+#include <sys/wait.h>
+#define EXPORT
+#define die() raise(SIGKILL)
+#define system_error() errno
+#define set_system_error(number) (errno = number)
+#endif
 
 static __itt_domain *domain;
 
@@ -95,8 +113,10 @@ static void careless(void)
     __itt_task_end(domain);
     __itt_thread_set_name(NULL);
     __itt_region_end(domain, __itt_null);
+#ifndef _WIN32
     for (int file = 3; file < 1024; file++)
         close(file);
+#endif
     begin("long loop");
     for (int i = 0; i < 100000; i++)
         task("after closing");
@@ -135,14 +155,10 @@ static void *worker(void *counter)
     return NULL;
 }
 
-static void threads(long count, int forks)
+static void fork_children(void)
 {
-    pthread_t ids[64];
-    task("start");
-    __itt_counter counter = __itt_counter_create("rounds", "client");
-    for (long i = 0; i < count; i++)
-        pthread_create(&ids[i], NULL, worker, counter);
-    for (int i = 0; i < forks; i++) {
+#ifndef _WIN32
+    for (int i = 0; i < 10; i++) {
         begin("forking");
         if (!fork()) {
             task("child");
@@ -152,6 +168,18 @@ static void threads(long count, int forks)
         __itt_task_end(domain);
         wait(NULL);
     }
+#endif
+}
+
+static void threads(long count, void (*meanwhile)(void))
+{
+    pthread_t ids[64];
+    task("start");
+    __itt_counter counter = __itt_counter_create("rounds", "client");
+    for (long i = 0; i < count; i++)
+        pthread_create(&ids[i], NULL, worker, counter);
+    if (meanwhile)
+        meanwhile();
     for (long i = 0; i < count; i++)
         pthread_join(ids[i], NULL);
 }
@@ -221,7 +249,82 @@ static void frames(void)
     task("afterwards");
 }
 
-void plugin(void)
+/* Enough tasks for the largest blocks, inside one that never ends. */
+static void killed(void)
+{
+    begin("open");
+    for (int i = 0; i < 1000000; i++)
+        task("done");
+    die();
+}
+
+/* New names and new blocks take system calls, some of which fail. */
+static int changes_errors(void)
+{
+    task("loads the collector");
+    errno = EDOM;
+    set_system_error(EDOM);
+    begin("kept open");
+    names(50000);
+    __itt_task_end(domain);
+    return system_error() != EDOM || errno != EDOM;
+}
+
+#ifdef _WIN32
+static void wide(const wchar_t *when)
+{
+    __itt_domain *own = __itt_domain_createW(L"域");
+    __itt_string_handle *name = __itt_string_handle_createW(when);
+    __itt_counter plain = __itt_counter_createW(when, L"域");
+    __itt_counter typed = __itt_counter_create_typedW(L"负载", L"域", __itt_metadata_double);
+    __itt_counter third = __itt_counter_createW_v3(own, L"队列", __itt_metadata_u32);
+    __itt_task_begin(own, __itt_null, __itt_null, name);
+    __itt_thread_set_nameW(L"线程");
+    __itt_metadata_str_addW(own, __itt_null, name, L"значение and more", 8);
+    __itt_metadata_str_add_with_scopeW(own, __itt_scope_task, name, L"🙂", 0);
+    __itt_task_end(own);
+    __itt_counter_inc(plain);
+    __itt_counter_set_value(typed, &(double){0.5});
+    __itt_counter_set_value(third, &(unsigned){7});
+    __itt_event event = __itt_event_createW(L"事件 and more", 2);
+    __itt_event_start(event);
+    __itt_event_end(event);
+}
+
+static void wide_and_narrow(void)
+{
+    wide(L"早"); /* before the collector is loaded */
+    wide(L"晚");
+    domain = __itt_domain_createA("域");
+    task("晚");
+}
+
+static void *naming(void *unused)
+{
+    char name[32];
+    for (long i = 0;; i++) {
+        snprintf(name, sizeof name, "%lu %ld", GetCurrentThreadId(), i);
+        __itt_string_handle_create(name);
+    }
+    return unused;
+}
+
+static void last_words(void) { task("at exit"); }
+
+/* Windows kills the threads, one of them with the collector's lock, and then runs a library's exit handlers. */
+EXPORT void leave_threads_running(void)
+{
+    pthread_t id;
+    domain = __itt_domain_create("plugin");
+    task("started");
+    atexit(last_words);
+    for (int i = 0; i < 4; i++)
+        pthread_create(&id, NULL, naming, NULL);
+    names(2000);
+}
+#endif
+
+EXPORT void plugin(void)
 {
     domain = __itt_domain_create("plugin");
     task("plugged");
@@ -254,9 +357,9 @@ int main(int count, char **words)
     else if (!strcmp(scenario, "names"))
         names(atol(argument));
     else if (!strcmp(scenario, "threads"))
-        threads(atol(argument), 0);
+        threads(atol(argument), NULL);
     else if (!strcmp(scenario, "forks"))
-        threads(atol(argument), 10);
+        threads(atol(argument), fork_children);
     else if (!strcmp(scenario, "pauses"))
         pauses();
     else if (!strcmp(scenario, "ignoring"))
@@ -265,6 +368,16 @@ int main(int count, char **words)
         frames();
     else if (!strcmp(scenario, "unloading"))
         unloading(argument);
+    else if (!strcmp(scenario, "killed"))
+        killed();
+    else if (!strcmp(scenario, "errors"))
+        return changes_errors();
+#ifdef _WIN32
+    else if (!strcmp(scenario, "wide"))
+        wide_and_narrow();
+    else if (!strcmp(scenario, "exiting"))
+        ((void (*)(void))dlsym(dlopen(argument, 0), "leave_threads_running"))();
+#endif
     else
         return 2;
     return 0;

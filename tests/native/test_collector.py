@@ -3,12 +3,19 @@
 import json
 import platform
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import itttrace
 from support import ROOT, cli, fixture, slow
+
+pytestmark = pytest.mark.portable
+
+WINDOWS = sys.platform == "win32"
+linux_only = pytest.mark.skipif(WINDOWS, reason="for Linux")
+windows_only = pytest.mark.skipif(not WINDOWS, reason="for Windows")
 
 CLOCK_ERROR_NS = 1000
 
@@ -27,13 +34,22 @@ def build_client(output, *flags):
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
+    if WINDOWS:
+        return fixture("windows-clients/client.exe")
     return build_client(tmp_path_factory.mktemp("client") / "client")
+
+
+@pytest.fixture(scope="module")
+def plugin(tmp_path_factory):
+    if WINDOWS:
+        return fixture("windows-clients/plugin.dll")
+    return build_client(tmp_path_factory.mktemp("plugin") / "plugin.so", "-shared", "-fPIC")
 
 
 @pytest.fixture
 def run(client, tmp_path):
-    def trace(*args):
-        cli("run", "-q", "-o", tmp_path / "result", "--", client, *args)
+    def trace(*args, flags=(), status=0):
+        cli("run", "-q", "-o", tmp_path / "result", *flags, "--", client, *args, status=status)
         return itttrace.load(tmp_path / "result")
 
     return trace
@@ -145,11 +161,63 @@ def test_a_million_names_stay_apart(run):
     assert run("names", 1_000_000).table("hotspots")["name"].nunique() == 1_000_000
 
 
-def test_a_library_can_be_unloaded(run, tmp_path):
-    plugin = build_client(tmp_path / "plugin.so", "-shared", "-fPIC")
+def test_a_library_can_be_unloaded(run, plugin):
     assert counts(run("unloading", plugin)) == {"plugged": 20, "afterwards": 1}
 
 
+def test_busy_threads_lose_nothing(run):
+    result = run("threads", 8)
+    assert {"round": 800, "batch": 800, "name 49": 800}.items() <= counts(result).items()
+    assert result.table("counters", name="rounds")["value"].max() == 800
+    assert sorted(result._trace.threads.values()) == ["main", *["worker"] * 8]
+
+
+def test_a_killed_process_keeps_every_task(run):
+    result = run("killed", status=None)
+    assert result._trace.run.exit_status != 0
+    assert counts(result) == {"open": 1, "done": 1_000_000}
+
+
+def test_the_programs_last_error_is_left_alone(run):
+    assert counts(run("errors"))["name 49999"] == 1
+
+
+def test_the_size_limit_stops_the_recording_and_is_named(run):
+    result = run("careless", flags=["--max-size", "500K"])
+    kept = counts(result)["after closing"]
+    assert 0 < kept < 100_000
+    (notice,) = [notice for notice in result.notices if "size limit" in notice]
+    assert f"{100_000 - kept:,} events" in notice
+
+
+@windows_only
+def test_wide_names_are_the_same_as_narrow_ones(run):
+    result = run("wide")
+    spans = result.table("spans")
+    tasks = spans[spans["kind"] == "task"].groupby(["domain", "name"]).size()
+    assert tasks.to_dict() == {("域", "早"): 1, ("域", "晚"): 2}
+    assert spans[spans["kind"] == "event"]["name"].tolist() == ["事件", "事件"]
+    assert list(result._trace.threads.values()) == ["线程"]
+    assert result.table("metadata")[["key", "value"]].values.tolist() == [
+        [key, value] for key in "早晚" for value in ("значение", "🙂")
+    ]
+    counters = result.table("counters").groupby("name")["value"].apply(list).to_dict()
+    expected = {"早": [1], "晚": [1], "负载": [0.5, 0.5], "队列": [7, 7]}
+    assert expected.items() <= counters.items()
+
+
+@windows_only
+def test_a_lock_that_died_with_its_thread_does_not_hang_the_exit(run, plugin):
+    assert counts(run("exiting", plugin))["at exit"] == 1
+
+
+def test_the_folder_may_have_a_long_path_in_any_script(client, tmp_path):
+    folder = tmp_path.joinpath(*["层 é🙂" * 10] * 6)
+    cli("run", "-q", "-o", folder, "--", client, "names", 1)
+    assert counts(itttrace.load(folder)) == {"name 0": 1}
+
+
+@linux_only
 def test_forking_among_busy_threads_records_no_event_twice(run):
     result = run("forks", 8)
     expected = {"forking": 10, "child": 10, "batch": 800, "name 49": 800}
@@ -174,6 +242,7 @@ def sanitized_client(request, tmp_path_factory):
     return ["env", f"INTEL_LIBITTNOTIFY64={collector}", *fixed_layout, client]
 
 
+@linux_only
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("scenario", "spans"),
