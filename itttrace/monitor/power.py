@@ -10,6 +10,7 @@ from itttrace.monitor.gauge import Gauge, read_text
 from itttrace.monitor.sensor import MICRO, Sensor
 
 GPU_DRIVERS = ("i915", "xe")  # not "i915_gt0" and its like, which repeat the card for each tile
+ASLEEP = (b"suspended", b"suspending")
 
 
 def rapl(sysfs: Path) -> Iterator[Sensor]:
@@ -52,12 +53,23 @@ def _is_metered_gpu(card: Path) -> bool:
 
 def _gpu_channels(card: Path, name: str) -> Iterator[Sensor]:
     inputs = sorted(card.glob("energy*_input"))
+    status = card / "device/power/runtime_status"
     for path in inputs:
         channel = path.name.removesuffix("_input")
         label = read_text(card / f"{channel}_label")
         if not label and len(inputs) > 1:
             label = channel
-        yield Sensor(f"{name}/{label}".rstrip("/"), "joules", Gauge(path).count, MICRO)
+        read = Gauge(path).count
+        if status.exists():  # it does not, in a kernel without power management
+            read = partial(_unless_suspended, Gauge(status), Gauge(path))
+        yield Sensor(f"{name}/{label}".rstrip("/"), "joules", read, MICRO)
+
+
+def _unless_suspended(status: Gauge, energy: Gauge) -> int:
+    """Both drivers wake their card to read its energy. Asking for its status does not."""
+    if status.read().strip() in ASLEEP:
+        raise ValueError("the card is suspended, and reading its counter would wake it")
+    return energy.count()
 
 
 def batteries(sysfs: Path) -> Iterator[Sensor]:

@@ -46,6 +46,19 @@ def test_a_gpu_is_read_once_and_by_its_labels(machine):
     assert found == {"energy.i915-0": 3, "energy.xe-1/pkg": 4}
 
 
+def test_a_suspended_card_is_not_woken_by_reading_its_energy(machine, tmp_path):
+    card = "class/hwmon/hwmon0"
+    status = f"{card}/device/power/runtime_status"
+    sysfs.write(tmp_path, {f"{card}/name": "xe", status: "suspended"})
+    (tmp_path / card / "energy1_input").mkdir()  # any reading of it would raise an OSError
+    (sensor,) = hardware.survey(hardware.GPU).sensors
+    with pytest.raises(ValueError, match="suspended"):
+        sensor.read()
+    (tmp_path / card / "energy1_input").rmdir()
+    sysfs.write(tmp_path, {f"{card}/energy1_input": 7, status: "active"})
+    assert sensor.read() == 7
+
+
 @pytest.mark.parametrize(
     "files", [{"power_now": 12_000_000}, {"current_now": -1_000_000, "voltage_now": 12_000_000}]
 )
