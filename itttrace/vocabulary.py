@@ -3,6 +3,7 @@
 PROBE_DOMAIN = "itttrace"  # ProbeTask takes the names of its tasks apart
 ATTACH = "attach"  # the probe's first task in a process, named "attach #TOKEN"
 SAMPLED_CATEGORY = "itttrace.sampled"  # in our Chrome export: Python's functions, not tasks
+DEVICE_CATEGORY = "itttrace.device"  # there too: what a GPU or an NPU ran
 
 # The actions of the probe's tasks. OpenVINO's own phases are given the same names.
 READING = ("read", "convert")
@@ -33,6 +34,7 @@ EXECUTION_DOMAINS = {
     "ov::phases::gpu::inference": "GPU",
     "ov::phases::npu::inference": "NPU",
 }
+DEVICE_WAITS = ("::wait", "::get_result")  # end the names of the GPU's and the NPU's tasks there
 PIPELINE = ("ov::phases::inference", "Inference::pipeline")
 INFERENCE_ID = "InferenceID"  # metadata of the pipeline region, counted up as calls are started
 

@@ -1,5 +1,6 @@
 """Small traces built by hand, with the events that OpenVINO and the probe would emit."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ from itttrace import vocabulary
 from itttrace.analysis import Analysis
 from itttrace.result import Result
 from itttrace.trace import OWN_RESULT, Metadata, Run, Trace
+from itttrace.trace.devices import DeviceTrack, Starts, Work
 from itttrace.trace.facts import Engine, EngineOrigin, Facts, Model, Outcome, Site
 from itttrace.trace.python_stacks import NO_CALLER, Origin, PythonFrame, PythonStacks, Stretches
 from itttrace.trace.scheduling import Scheduling
@@ -16,6 +18,7 @@ from itttrace.trace.spans import Label, SpanTable
 PID = MAIN = 1
 WORKER, OTHER_WORKER = 2, 3
 CPU_EXECUTIONS = "ov::phases::cpu::inference"
+GPU_EXECUTIONS = "ov::phases::gpu::inference"
 
 
 def engine_name(number):
@@ -48,6 +51,7 @@ class Built:
         self.pid = PID  # of the models and spans that are added from now on
         self.facts = Facts()
         self.paused = []
+        self.device_tracks = []
         self.scheduling = Scheduling()
         self._labels = {}
         self._spans = []
@@ -96,6 +100,22 @@ class Built:
         self.execution(engine, start + 1, end - 1, MAIN)
         return self.task("infer", model, start, end, **facts)
 
+    def device_call(self, model, start, enqueued, end):
+        """A synchronous call on a GPU, which waits from `enqueued` on."""
+        self.span(Label(GPU_EXECUTIONS, f"SyncInferenceGPU::infer::{model}"), start, end)
+        self.span(Label(GPU_EXECUTIONS, "SyncInferenceGPU::wait"), enqueued, end)
+        return self.task("infer", model, start - 1, end + 1)
+
+    def device_track(self, model, layers, starts=Starts.MEASURED):
+        """`layers` has the name, start and end of each run."""
+        names, start, end = zip(*layers, strict=True)
+        distinct = list(dict.fromkeys(names))
+        labels = [distinct.index(name) for name in names]
+        table = SpanTable([self.pid] * len(names), [MAIN] * len(names), labels, start, end)
+        work = [Work(name, "Convolution") for name in distinct]
+        track = DeviceTrack("GPU.0", model, starts, work, partial(table.chunks, None))
+        self.device_tracks.append(track)
+
     def stack(self, text, start, end, tid=MAIN):
         """A stretch of samples, root first: "<module>:9 nms:16". See `python_frame`."""
         row = NO_CALLER
@@ -121,6 +141,7 @@ class Built:
             source=SpanTable(*zip(*self._spans, strict=True)),
             threads=threads,
             paused=self.paused,
+            device_tracks=self.device_tracks,
             metadata=lambda: iter(self._metadata),
             facts=self.facts,
             scheduling=self.scheduling,

@@ -8,6 +8,7 @@ import pandas as pd
 
 from itttrace.analysis.calls import measures
 from itttrace.analysis.calls.attribution import Attribution, attribute
+from itttrace.analysis.calls.host_side import HostSide, host_sides
 from itttrace.analysis.calls.loop import Loop, find_loop
 from itttrace.analysis.calls.shapes import known_shapes
 from itttrace.analysis.calls.stages import stage_spans
@@ -28,6 +29,7 @@ from itttrace.analysis.stalls.search import Stalls, find_stalls
 from itttrace.trace import Trace
 from itttrace.trace.devices import DeviceTrack
 from itttrace.trace.facts import Model, Shapes
+from itttrace.trace.spans import Thread
 
 
 class Analysis:
@@ -107,6 +109,10 @@ class Analysis:
     def device_tracks(self) -> list[DeviceTrack]:
         """The input's own, and those of the calls."""
         return self.trace.device_tracks
+
+    @cached_property
+    def host_sides(self) -> dict[Thread, HostSide]:
+        return host_sides(self.trace)
 
     @cached_property
     def memory(self) -> Memory:

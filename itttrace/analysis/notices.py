@@ -2,17 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from itttrace import units, vocabulary
 from itttrace.analysis.calls import measures
 from itttrace.analysis.calls.attribution import Attribution
 from itttrace.trace import Trace
+from itttrace.trace.devices import DeviceTrack, Starts
 from itttrace.trace.facts import Model
 
 MOST_FAILURES = 3  # of set-up, and again of inferences
 LONGEST_ERROR = 200
+DERIVED_STARTS = {
+    Starts.ALIGNED: (
+        "Start times on {devices} are by the device's own clock: they hold within a call, "
+        "but where the first lies in that call is estimated."
+    ),
+    Starts.END_TO_END: (
+        "Start times on {devices} were not measured: "
+        "each call's layers are laid end to end, with their measured durations."
+    ),
+}
 
 
 def notices(trace: Trace, attribution: Attribution) -> list[str]:
@@ -29,6 +40,16 @@ def notices(trace: Trace, attribution: Attribution) -> list[str]:
     if trace.run.detail != "stages":
         found += _missing_layer_times(attribution)
     found += _nameless_events(attribution)
+    return found
+
+
+def derived_starts(tracks: Iterable[DeviceTrack]) -> list[str]:
+    """To stand beside whatever shows these tracks in time."""
+    found = []
+    kinds = {(track.starts, track.device) for track in tracks}
+    for starts, sentence in DERIVED_STARTS.items():
+        if devices := sorted(device for kind, device in kinds if kind is starts):
+            found.append(sentence.format(devices=", ".join(devices)))
     return found
 
 

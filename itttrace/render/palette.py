@@ -62,6 +62,8 @@ _BUDGET_PARTS = {
     "state": FOREST,
     "not_recorded": WINE,
 }
+_DEVICES = {"CPU": SKY, "GPU": INDIGO, "NPU": FOREST}
+HOST_SIDE = {"enqueue": "#88ccaa", "wait": "#cfc6e6"}  # of a call on a GPU or an NPU
 # Python's sampled functions, the largest first, and then all the others. No stage has these.
 _FUNCTIONS = ("#aa4499", "#999933", "#cc6677", "#8877cc", "#a6761d", "#663333", "#d8c8b0")
 
@@ -78,6 +80,11 @@ def type_colour(layer_type: str) -> str:
 
 def stage_colour(stage: str) -> str:
     return _STAGES.get(stage, GREY)
+
+
+def device_colour(device: str) -> str:
+    """A second GPU has a colour of its own."""
+    return _DEVICES.get(device.removesuffix(".0")) or type_colour(device)
 
 
 def function_colour(rank: int) -> str:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,11 @@ from itttrace.tables.reported_tasks import reported_tasks
 from itttrace.tables.selection import matcher, require_spans
 from itttrace.tables.table import Table
 from itttrace.trace import Trace
+from itttrace.trace.devices import DeviceTrack
 from itttrace.trace.durations import PERCENTILES, Durations
 from itttrace.trace.intervals import Window
 from itttrace.trace.nesting import nested
+from itttrace.trace.spans import Flaws, Kind, Label, Mask, Spans
 from itttrace.vocabulary import task_title
 
 KEYS = ["domain", "name"]
@@ -36,6 +39,8 @@ def hotspots(
         table = reported_tasks(trace)
         unknown = pd.Series(pd.NA, table.frame.index, "Int64")
         table = replace(table, frame=table.frame.assign(**dict.fromkeys(PERCENTILES, unknown)))
+    elif trace.device_tracks and not trace.labels:
+        table = _of_devices(trace, Window.between(start_ns, end_ns))
     else:
         require_spans(trace, "hotspots")
         table = _ranked(_task_totals(trace, Window.between(start_ns, end_ns)))
@@ -49,6 +54,29 @@ def quick_hotspots(analysis: Analysis, window: Window) -> Table:
     if trace.run.span_count <= MANY_SPANS:
         return hotspots(analysis, start_ns=window.start_ns, end_ns=window.end_ns)
     return _ranked(_task_totals(trace, window, with_percentiles=False))
+
+
+@dataclass(frozen=True)
+class _TrackSource:
+    track: DeviceTrack
+
+    def chunks(self, wanted: Mask | None) -> Iterator[Spans]:
+        for spans in self.track.chunks():
+            if chosen := spans if wanted is None else spans[wanted[spans.label]]:
+                yield chosen
+
+    def flaws(self) -> Flaws:
+        return Flaws(open_spans=0)
+
+
+def _of_devices(trace: Trace, window: Window) -> Table:
+    """The layers, or else the engines' tasks: together, they would hold the same time twice."""
+    layers = [track for track in trace.device_tracks if not track.engine]
+    totals = []
+    for track in layers or trace.device_tracks:
+        labels = [Label(track.domain, work.name, Kind.OVERLAPPED) for work in track.work]
+        totals.append(_task_totals(Trace(trace.run, labels, _TrackSource(track)), window))
+    return _ranked(pd.concat(totals, ignore_index=True))
 
 
 def _ranked(totals: pd.DataFrame) -> Table:

@@ -47,7 +47,7 @@ def of_models(analysis: Analysis, frame: pd.DataFrame, model: str | None) -> pd.
 
 def require_spans(trace: Trace, table: str) -> None:
     """Our own result may be empty, and so its tables. Other inputs may be unable to hold spans."""
-    if not trace.labels and not trace.run.is_own:
+    if not (trace.labels or trace.device_tracks or trace.run.is_own):
         raise Unavailable(
             f"{trace.run.path} cannot give `{table}`: "
             f"this {trace.run.source} holds no tasks with times"

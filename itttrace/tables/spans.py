@@ -1,23 +1,33 @@
-"""ITT events as they are, whoever emitted them."""
+"""ITT events as they are, whoever emitted them, and what the devices ran."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from itttrace.analysis import Analysis
+from itttrace.analysis.notices import derived_starts
 from itttrace.errors import Error
 from itttrace.tables.selection import matcher, require_spans
 from itttrace.tables.table import Table
-from itttrace.trace import Trace
-from itttrace.trace.intervals import Window
+from itttrace.trace.devices import DeviceTrack, Starts
+from itttrace.trace.intervals import NEVER, Window
 from itttrace.trace.self_times import NestedSpans, with_self_times
-from itttrace.trace.spans import Ints, Label
+from itttrace.trace.spans import Ints
 
 MOST_ROWS = 20_000_000
 BRIEF = ["tid", "domain", "name", "start_ns", "duration_ns", "self_ns", "depth", "truncated"]
+TEXTS = ["domain", "name", "kind", "outer", "starts"]
+
+
+@dataclass(frozen=True)
+class SpanChunks:
+    labels: pd.DataFrame  # TEXTS, for each label
+    chunks: Iterator[NestedSpans]
 
 
 def spans(
@@ -27,24 +37,42 @@ def spans(
     end_ns: int | None = None,
 ) -> Table:
     """The spans that overlap the window, in start order."""
-    trace = analysis.trace
-    require_spans(trace, "spans")
-    chunks = _chosen(trace, name, Window.between(start_ns, end_ns))
-    return Table(_as_frame(chunks, trace.labels), brief=BRIEF)
+    require_spans(analysis.trace, "spans")
+    every = every_span(analysis)
+    chunks = _chosen(every, name, Window.between(start_ns, end_ns))
+    notes = derived_starts(analysis.device_tracks)
+    brief = [*BRIEF, "starts"] if notes else BRIEF
+    return Table(_as_frame(chunks, every.labels), brief, notes)
 
 
-def label_texts(labels: list[Label]) -> pd.DataFrame:
-    """A row for each label, with the table's columns of text."""
-    rows = [(label.domain, label.name, label.kind.name.lower(), label.outer) for label in labels]
-    return pd.DataFrame(rows, columns=["domain", "name", "kind", "outer"], dtype=object)
+def every_span(analysis: Analysis) -> SpanChunks:
+    """The host's, and then the devices', whose labels follow those of the trace."""
+    measured = Starts.MEASURED.value
+    rows = [
+        (label.domain, label.name, label.kind.name.lower(), label.outer, measured)
+        for label in analysis.trace.labels
+    ]
+    sources = [with_self_times(analysis.trace)]
+    for track in analysis.device_tracks:
+        sources.append(_device_chunks(track, first_label=len(rows)))
+        kind = "engine_task" if track.engine else "device_layer"
+        rows += [(track.domain, work.name, kind, "", track.starts.value) for work in track.work]
+    return SpanChunks(pd.DataFrame(rows, columns=TEXTS, dtype=object), chain(*sources))
 
 
-def _chosen(trace: Trace, name: str | None, window: Window) -> list[NestedSpans]:
-    matches = matcher(name)
-    is_named = trace.select(lambda label: matches(label.name))
+def _device_chunks(track: DeviceTrack, first_label: int) -> Iterator[NestedSpans]:
+    """None is inside another, and each comes after any span of the host with the same start."""
+    for spans in track.chunks():
+        zeros = np.zeros(len(spans), np.int64)
+        labelled = replace(spans, label=spans.label + first_label)
+        yield NestedSpans(labelled, np.full(len(spans), NEVER), depth=zeros, inner_ns=zeros)
+
+
+def _chosen(every: SpanChunks, name: str | None, window: Window) -> list[NestedSpans]:
+    is_named = np.fromiter(map(matcher(name), every.labels["name"]), np.bool_)
     chunks = []
     count = 0
-    for chunk in with_self_times(trace):
+    for chunk in every.chunks:
         own = chunk.spans
         kept = is_named[own.label] & window.overlaps(own.start, own.end)
         count += int(kept.sum())
@@ -57,7 +85,7 @@ def _chosen(trace: Trace, name: str | None, window: Window) -> list[NestedSpans]
     return chunks
 
 
-def _as_frame(chunks: list[NestedSpans], labels: list[Label]) -> pd.DataFrame:
+def _as_frame(chunks: list[NestedSpans], labels: pd.DataFrame) -> pd.DataFrame:
     start = _joined(chunk.spans.start for chunk in chunks)
     order = np.lexsort((_joined(chunk.number for chunk in chunks), start))
 
@@ -65,7 +93,7 @@ def _as_frame(chunks: list[NestedSpans], labels: list[Label]) -> pd.DataFrame:
         return _joined(parts)[order]
 
     label = column(chunk.spans.label for chunk in chunks)
-    texts = {name: text.to_numpy()[label] for name, text in label_texts(labels).items()}
+    texts = {name: text.to_numpy()[label] for name, text in labels.items()}
     columns = {
         "pid": column(np.full(len(chunk.spans), chunk.spans.pid) for chunk in chunks),
         "tid": column(np.full(len(chunk.spans), chunk.spans.tid) for chunk in chunks),
@@ -78,6 +106,7 @@ def _as_frame(chunks: list[NestedSpans], labels: list[Label]) -> pd.DataFrame:
         "truncated": column(chunk.spans.truncated.astype(np.int64) for chunk in chunks) > 0,
         "kind": texts["kind"],
         "outer": texts["outer"],
+        "starts": texts["starts"],
     }
     return pd.DataFrame(columns, copy=False)
 

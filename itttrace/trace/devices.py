@@ -46,3 +46,8 @@ class DeviceTrack:
     work: Sequence[Work]
     chunks: Callable[[], Iterator[Spans]]
     engine: str = ""  # "Cluster (0) DPU". Its tasks are parts of layers, and never added to them.
+
+    @property
+    def domain(self) -> str:
+        """What stands beside its spans in a table, where the host's have their ITT domain."""
+        return f"{self.device} {self.engine}".rstrip()

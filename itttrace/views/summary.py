@@ -30,6 +30,7 @@ from itttrace.tables.table import Table
 from itttrace.trace.intervals import WHOLE_RUN, Window
 from itttrace.views import budget, key_figures, resources
 from itttrace.views.document import Document, NextStep, Section, Summary
+from itttrace.views.engines import engines_sentence
 from itttrace.views.headline import headline
 from itttrace.views.lead import lead
 from itttrace.views.stalls import stalls_section
@@ -193,6 +194,7 @@ def _findings(analysis: Analysis) -> Section:
 def _resources(analysis: Analysis) -> Section:
     lines = [
         *placement.remarks(analysis),
+        engines_sentence(analysis),
         resources.memory_sentence(analysis),
         resources.energy_sentence(analysis),
     ]
@@ -223,8 +225,11 @@ def _next_steps(analysis: Analysis, path: str) -> Iterator[NextStep]:
     yield NextStep(f"itttrace report {path} -o report.html", "the whole review")
     if table := _most_telling_table(analysis):
         yield NextStep(f"itttrace report {path} --table {table}", "every row")
+    plot = f"itttrace plot {path} -o timeline.png"
     if analysis.trace.threads and analysis.trace.labels:
-        yield NextStep(f"itttrace plot {path} -o timeline.png", "stages by thread")
+        yield NextStep(plot, "stages by thread")
+    elif analysis.device_tracks:
+        yield NextStep(plot, "layers above engines")
 
 
 def _most_telling_table(analysis: Analysis) -> str | None:

@@ -10,16 +10,19 @@ import itertools
 import json
 import re
 from collections.abc import Iterator
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
 
 from itttrace import vocabulary
 from itttrace.trace import Series
-from itttrace.trace.spans import CHUNK, Kind, Spans, Thread
+from itttrace.trace.devices import NO_HOST, Work
+from itttrace.trace.spans import CHUNK, Kind, Label, Spans, Thread
+from itttrace.views.devices import DeviceRow
 from itttrace.views.exports.chrome import DescribedLabel, TimedEvents
 
-LARGEST_ID = 2**31 - 1
+FIRST_SPARE_ID = 2**31 - 2**24  # they count up from here, as Perfetto lists threads by their ids
 ESCAPE = re.compile(r'(?P<last_backslash>\\\\(?="))|\\.')
 
 Batch = list[str]  # of events
@@ -29,8 +32,8 @@ class _Ids(dict[int, int]):
     """Perfetto takes process and thread ids of 32 bits. Other inputs may have longer ones."""
 
     def __missing__(self, given: int) -> int:
-        fits = 0 <= given <= LARGEST_ID
-        self[given] = given if fits else LARGEST_ID - len(self)
+        fits = 0 <= given < FIRST_SPARE_ID
+        self[given] = given if fits else FIRST_SPARE_ID + len(self)
         return self[given]
 
     def unused(self) -> int:
@@ -58,6 +61,10 @@ def _batches(events: TimedEvents) -> Iterator[Batch]:
     slices = _Slices(events.labels, ids)
     for spans in events.spans:
         yield slices.of(spans)
+    for row, chunks in itertools.groupby(events.devices, key=itemgetter(0)):
+        lanes = _DeviceLanes(row, ids)
+        for _, spans in chunks:
+            yield lanes.of(spans)
     for first in range(0, len(events.async_calls), CHUNK):
         yield _arrows(events.async_calls.iloc[first : first + CHUNK], ids)
     for series in events.counters:
@@ -133,6 +140,51 @@ class _Slices:
         if truncated:
             return [begin]
         return [begin, f'{head}{end / 1000:.3f},"ph":"e",{track}}}']
+
+
+class _DeviceLanes:
+    """A row as threads of its own: one more whenever a span overlaps those of all the others."""
+
+    def __init__(self, row: DeviceRow, ids: _Ids) -> None:
+        self._row = row
+        self._ids = ids
+        self._fields = [_work_fields(row, work) for work in row.track.work]
+        self._threads: list[str] = []  # the fields of each lane
+        self._ends: list[int] = []  # of the latest span in each
+
+    def of(self, spans: Spans) -> Batch:
+        batch = []
+        for label, start, end, _ in _rows(spans):
+            lane = next((lane for lane, last in enumerate(self._ends) if last <= start), None)
+            if lane is None:
+                lane = len(self._ends)
+                batch += self._add_lane()
+            self._ends[lane] = end
+            times = f'"ts":{start / 1000:.3f},"dur":{(end - start) / 1000:.3f}'
+            batch.append(f'{{{self._fields[label]},{self._threads[lane]},"ph":"X",{times}}}')
+        return batch
+
+    def _add_lane(self) -> Batch:
+        row = self._row
+        pid, tid = row.host
+        thread = f'"pid":{self._ids[pid]},"tid":{self._ids.unused()}'
+        self._threads.append(thread)
+        self._ends.append(0)
+
+        remarks = [row.model, row.doubt]
+        if row.host != NO_HOST:
+            remarks.insert(1, f"from {tid}")
+        name = f"{row.name} ({', '.join(filter(None, remarks))})"
+        naming = f'"ph":"M","name":"thread_name","cat":"{vocabulary.DEVICE_CATEGORY}"'
+        return [f'{{{naming},{thread},"args":{{"name":{_json(name)}}}}}']
+
+
+def _work_fields(row: DeviceRow, work: Work) -> str:
+    arguments = {"model": row.model, "starts": row.track.starts.value}
+    if work.type:
+        arguments["type"] = work.type
+    label = Label(vocabulary.DEVICE_CATEGORY, work.name)
+    return _label_fields(DescribedLabel(label, arguments))
 
 
 def _rows(spans: Spans) -> Iterator[tuple[int, int, int, bool]]:

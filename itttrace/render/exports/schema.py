@@ -21,7 +21,7 @@ COLUMNS = {
         **_of(str, "domain name"),
         **_of(int, "start_ns duration_ns self_ns depth"),
         **_of(bool, "truncated"),
-        **_of(str, "kind outer"),
+        **_of(str, "kind outer starts"),
     },
     "models": {
         **_of(str, "model device execution_devices inputs precision settings"),

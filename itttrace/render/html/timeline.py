@@ -30,6 +30,7 @@ class TrackData(TypedDict):
     truncated: list[int]  # the numbers of those spans
     busy: list[Stretch]
     sampled: bool
+    doubt: str
 
 
 class LabelData(NamedTuple):
@@ -80,7 +81,7 @@ def _track(track: Track) -> TrackData:
     spans = track.spans
     return TrackData(
         name=text(track.name, LONGEST_LABEL),
-        remark=track.remark,
+        remark=text(track.remark, LONGEST_LABEL),
         model=None if track.model is None else printable(track.model),
         label=spans.label.tolist(),
         step=np.diff(spans.start, prepend=0).tolist(),
@@ -88,6 +89,7 @@ def _track(track: Track) -> TrackData:
         truncated=np.flatnonzero(spans.truncated).tolist(),
         busy=_stretches(track.busy),
         sampled=track.is_sampled,
+        doubt=track.doubt,
     )
 
 
@@ -103,8 +105,10 @@ def _colour(span: SpanName) -> str:
     match span.role:
         case Role.STAGE:
             return palette.stage_colour(span.name)
-        case Role.LAYER:
+        case Role.LAYER | Role.ENGINE_TASK:
             return palette.type_colour(span.kind)
+        case Role.DEVICE:
+            return palette.device_colour(span.name)
         case Role.USERS_TASK:
             return palette.type_colour(span.name)
         case Role.FUNCTION:

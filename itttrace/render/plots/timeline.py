@@ -1,58 +1,39 @@
-"""Stages by thread, with the program's own tasks and Python's functions beneath them."""
+"""Stages by thread, with the program's tasks, Python's functions and the devices beneath them."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from numpy.typing import ArrayLike
 
-from itttrace import units, vocabulary
+from itttrace import units
 from itttrace.errors import Unavailable
 from itttrace.render.palette import budget_colour, stage_colour
 from itttrace.render.plots import labels, scales, style
-from itttrace.render.plots.bars import COLUMNS, MERGED, Bars, draw_lane, is_merged
+from itttrace.render.plots.bars import COLUMNS, MERGED, draw_lane, is_merged
+from itttrace.render.plots.device_lanes import device_lanes, host_lanes, row_name
+from itttrace.render.plots.lanes import Caption, Lane, wide, write_caption
 from itttrace.render.plots.lettering import text
-from itttrace.trace.intervals import Window
-from itttrace.trace.spans import Ints, Thread
+from itttrace.trace.spans import Thread
+from itttrace.views.devices import Content, DeviceRow
 from itttrace.views.plots.sampled import Band, SampledRows
 from itttrace.views.plots.tasks import OTHER_FAMILY
 from itttrace.views.plots.timeline import OWN_WORK, START_UP, STATE, WAITING, TimelinePlot
 
 MOST_THREADS = 72
-MOST_CAPTIONS = 20  # for each colour in a lane
-LETTERS_ACROSS = 125
+MOST_DEVICE_ROWS = 48
 BAR_HEIGHT = 0.74  # of a row
 STAGE_DEPTH = -1  # a thread's stages lie above its tasks
 SAMPLED_DEPTH = 1000  # and its sampled functions below them
-ROW_NAMES = {0: "↳ tasks", SAMPLED_DEPTH: "↳ Python, sampled"}
+HOST_SIDE_DEPTH = 1001  # then its part in a device's calls
+DEVICE_DEPTH = 1002  # and what the device ran for it
+ROW_NAMES = {0: "↳ tasks", SAMPLED_DEPTH: "↳ Python, sampled", HOST_SIDE_DEPTH: "↳ enqueue, wait"}
 BETWEEN_STAGES = {START_UP: "#d9d9d9", WAITING: "#a9b7c2", STATE: "#225522", OWN_WORK: "#555555"}
 # For each family of tasks. Paul Tol's light scheme: paler than the stages.
 TASK_COLOURS = ("#44bb99", "#eedd88", "#99ddff", "#ffaabb", "#aaaa00", "#ee8866", "#c4bba8")
-
-
-class Caption(NamedTuple):
-    start_ns: int
-    end_ns: int
-    colour: str
-    words: str
-
-
-@dataclass
-class Lane:
-    bars: dict[str, Bars] = field(default_factory=dict)  # by colour
-    captions: list[Caption] = field(default_factory=list)
-
-    def add(self, window: Window, colour: str, start: ArrayLike, end: ArrayLike) -> None:
-        self.bars.setdefault(colour, Bars(window)).add(start, end)
-
-    def busy_ns(self) -> int:
-        return sum(bars.total_ns for bars in self.bars.values())
-
 
 Lanes = dict[Thread, dict[int, Lane]]  # each thread's, by depth
 
@@ -68,20 +49,24 @@ def draw(plot: TimelinePlot) -> Figure:
     window = plot.axis.window
     lanes: Lanes = defaultdict(lambda: defaultdict(Lane))
     entries = _add_stages(plot, lanes) | _add_tasks(plot, lanes) | _add_sampled(plot, lanes)
-    if not lanes:
+    entries |= _add_host_sides(plot, lanes)
+    devices, device_entries = device_lanes(plot)
+    entries |= device_entries
+    if not lanes and not devices:
         edges = f"{units.duration(window.start_ns)} and {units.duration(window.end_ns)}"
         raise Unavailable(f"no timeline: no task lies between {edges}")
-    rows = _rows(plot, lanes)
+    rows = _with_devices(_rows(plot, lanes), devices)
     notes = [MERGED] if any(is_merged(row.lane.bars) for row in rows) else []
     if plot.sampled:
         notes.append(_sampled_note(plot.sampled))
     if len(lanes) > MOST_THREADS:
         notes.append(f"The {MOST_THREADS} busiest of {len(lanes):,} threads.")
+    if len(devices) > MOST_DEVICE_ROWS:
+        notes.append(f"The first {MOST_DEVICE_ROWS} of {len(devices):,} rows of devices.")
 
     pitch = float(np.clip(6 / len(rows), 0.13, 0.5))  # inches from one row to the next
     height = 0.85 + 0.18 * (len(entries) // 4) + pitch * len(rows)
-    title = "Stages by thread" if plot.has_stages else "Tasks by thread"
-    figure = style.page(title, plot.caption, height, notes)
+    figure = style.page(_title(plot, lanes), plot.caption, height, notes)
     axes = figure.subplots()
     for y, row in enumerate(rows):
         draw_lane(axes, y, BAR_HEIGHT, row.lane.bars, to_scale=BETWEEN_STAGES.values())
@@ -89,12 +74,18 @@ def draw(plot: TimelinePlot) -> Figure:
             _draw_sampled(axes, y, plot.sampled, row.thread)
         if pitch > 0.2:
             for caption in row.lane.captions:
-                _write_caption(axes, y, window, caption)
+                write_caption(axes, y, window, caption)
     labels.rows(axes, [row.name for row in rows], size=9 if pitch > 0.17 else 7)
     entries |= _mark_mishaps(axes, plot, rows)
     entries |= scales.run_time(axes, plot.axis)
     labels.legend_above(axes, entries)
     return figure
+
+
+def _title(plot: TimelinePlot, lanes: Lanes) -> str:
+    if plot.has_stages:
+        return "Stages by thread"
+    return "Tasks by thread" if lanes else "Layers, and the engines' tasks"
 
 
 def _stage_colour(stage: str) -> str:
@@ -108,8 +99,8 @@ def _add_stages(plot: TimelinePlot, lanes: Lanes) -> labels.Legend:
         lane = lanes[int(pid), int(tid)][STAGE_DEPTH]
         colour = _stage_colour(stage)
         lane.add(window, colour, own["start_ns"], own["end_ns"])
-        wide = own.iloc[_wide(window, own["start_ns"], own["end_ns"])]
-        for start, end, model in wide[["start_ns", "end_ns", "model"]].itertuples(index=False):
+        roomy = own.iloc[wide(window, own["start_ns"], own["end_ns"])]
+        for start, end, model in roomy[["start_ns", "end_ns", "model"]].itertuples(index=False):
             lane.captions.append(Caption(start, end, colour, f"{stage} {model}".strip()))
 
     entries: labels.Legend = {}
@@ -125,13 +116,8 @@ def _add_tasks(plot: TimelinePlot, lanes: Lanes) -> labels.Legend:
     window = plot.axis.window
     used = set()
     for chunk in plot.tasks.chunks():
-        spans = chunk.spans
-        lane = lanes[spans.thread][chunk.depth]
-        colour = TASK_COLOURS[chunk.family]
-        lane.add(window, colour, spans.start, spans.end)
-        wide = spans[_wide(window, spans.start, spans.end)]
-        for start, end, label in zip(wide.start, wide.end, wide.label, strict=True):
-            lane.captions.append(Caption(start, end, colour, plot.tasks.names[label]))
+        lane = lanes[chunk.spans.thread][chunk.depth]
+        lane.add_spans(window, TASK_COLOURS[chunk.family], chunk.spans, plot.tasks.names)
         used.add(chunk.family)
 
     entries: labels.Legend = {}
@@ -147,6 +133,13 @@ def _add_sampled(plot: TimelinePlot, lanes: Lanes) -> labels.Legend:
     for thread in plot.sampled.threads:
         lanes[thread][SAMPLED_DEPTH] = Lane()
     return {text(band.label, 40): _band_colour(band) for band in plot.sampled.bands}
+
+
+def _add_host_sides(plot: TimelinePlot, lanes: Lanes) -> labels.Legend:
+    by_thread, entries = host_lanes(plot)
+    for thread, lane in by_thread.items():
+        lanes[thread][HOST_SIDE_DEPTH] = lane
+    return entries
 
 
 def _band_colour(band: Band) -> str:
@@ -172,26 +165,6 @@ def _sampled_note(sampled: SampledRows) -> str:
     return note
 
 
-def _wide(window: Window, start: ArrayLike, end: ArrayLike) -> Ints:
-    """The first spans with room for a caption."""
-    least_ns = (window.end_ns - window.start_ns) / 20
-    return np.flatnonzero(window.clip(end) - window.clip(start) > least_ns)[:MOST_CAPTIONS]
-
-
-def _write_caption(axes: Axes, y: int, window: Window, caption: Caption) -> None:
-    """All its words if they fit, or else only its stage."""
-    left = max(caption.start_ns, window.start_ns)
-    right = min(caption.end_ns, window.end_ns)
-    room = int(LETTERS_ACROSS * (right - left) / (window.end_ns - window.start_ns))
-    words = text(caption.words, max(room, 24))
-    first_word = caption.words.partition(" ")[0]
-    if len(words) > room and first_word in vocabulary.STAGES:
-        words = first_word
-    if 0 < len(words) <= room:
-        ink = style.ink_on(caption.colour)
-        axes.text((left + right) / 2, y, words, ha="center", va="center", size=8, color=ink)
-
-
 def _rows(plot: TimelinePlot, lanes: Lanes) -> list[Row]:
     threads = _shown_threads(plot.main_thread, lanes)
     several_processes = len({pid for pid, _ in threads}) > 1
@@ -205,6 +178,22 @@ def _rows(plot: TimelinePlot, lanes: Lanes) -> list[Row]:
         for depth, name in zip(depths, names, strict=True):
             rows.append(Row(thread, depth, lanes[thread][depth], name))
     return rows
+
+
+def _with_devices(rows: list[Row], devices: dict[DeviceRow, Lane]) -> list[Row]:
+    """Each beneath the rows of its host, or last if that has none."""
+    shown = list(devices)[:MOST_DEVICE_ROWS]
+    several_models = len({device.model for device in shown}) > 1
+    places = {
+        thread: place for place, thread in enumerate(dict.fromkeys(row.thread for row in rows))
+    }
+    added = []
+    for device in shown:
+        name = row_name(device, several_models)
+        if device.host in places or device.content is Content.TASKS:
+            name = f"↳ {name}"
+        added.append(Row(device.host, DEVICE_DEPTH, devices[device], name))
+    return sorted([*rows, *added], key=lambda row: places.get(row.thread, len(places)))
 
 
 def _shown_threads(main: Thread, lanes: Lanes) -> list[Thread]:

@@ -21,6 +21,8 @@ LIMIT = 2_000_000_000  # bytes of JSON
 MOST_DAMAGED = 100  # events; finding each costs a pass over the file
 GZIP_MAGIC = b"\x1f\x8b"
 GZIP_BLOCK = 1 << 16
+# Of our own export. As tasks, the one would pass for measured, and the other count a second time.
+PASSED_OVER = (vocabulary.SAMPLED_CATEGORY, vocabulary.DEVICE_CATEGORY)
 
 START_OF_EVENTS = re.compile(
     r'"traceEvents"\s*:\s*\['  # in an object
@@ -37,10 +39,7 @@ def has_events(path: Path) -> bool:
 
 
 def events(path: Path, notices: list[str]) -> Iterator[Event]:
-    """One by one, so that a trace needs little memory and may stop anywhere.
-
-    The sampled functions of our own export are passed over: as tasks, they would pass for measured.
-    """
+    """One by one, so that a trace needs little memory and may stop anywhere."""
     content = text.sound_json(_content(path))
     # Decimal, because microseconds since 1970 leave a float no room for nanoseconds.
     decode = json.JSONDecoder(parse_float=Decimal, strict=False).raw_decode
@@ -63,7 +62,7 @@ def events(path: Path, notices: list[str]) -> Iterator[Event]:
             damaged += 1
             _refuse_too_many(path, damaged)
             continue
-        if isinstance(event, dict) and event.get("cat") != vocabulary.SAMPLED_CATEGORY:
+        if isinstance(event, dict) and event.get("cat") not in PASSED_OVER:
             yield event
     if damaged:
         notices.append(f"Left out: {units.plural(damaged, 'event')} of damaged JSON.")

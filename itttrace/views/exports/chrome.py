@@ -1,4 +1,4 @@
-"""All that has a place in time: spans, asynchronous starts, counters and sampled functions."""
+"""All that has a place in time: spans, asynchronous starts, devices, counters and samples."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from itttrace.trace import Run, Series
 from itttrace.trace.counters import POWER
 from itttrace.trace.facts import Facts
 from itttrace.trace.spans import Label, Spans, Thread
+from itttrace.views.devices import DeviceRow, device_chunks
 from itttrace.views.resources import power_curves
 
 ASYNC_COLUMNS = ["pid", "submit_tid", "submit_ns", "tid", "run_start_ns"]
@@ -34,6 +35,7 @@ class TimedEvents:
     threads: dict[Thread, str]
     labels: list[DescribedLabel]
     spans: Iterator[Spans]  # can be gone through once
+    devices: Iterator[tuple[DeviceRow, Spans]]  # likewise
     async_calls: pd.DataFrame  # ASYNC_COLUMNS, under the number of each call
     counters: list[Series]
     sampled: Lanes
@@ -41,7 +43,7 @@ class TimedEvents:
 
 def timed_events(analysis: Analysis) -> TimedEvents:
     trace = analysis.trace
-    if not trace.labels and not trace.counters:
+    if not trace.labels and not trace.counters and not analysis.device_tracks:
         raise Unavailable(
             f"nothing to export: this {trace.run.source} has no spans or counters with times"
         )
@@ -59,6 +61,7 @@ def timed_events(analysis: Analysis) -> TimedEvents:
         threads=trace.threads,
         labels=labels,
         spans=trace.spans(),
+        devices=device_chunks(analysis),
         async_calls=_async_calls(analysis.calls),
         counters=[*trace.counters, *_watts_from_joules(analysis)],
         sampled=lanes(trace.python_stacks, analysis.stacks),

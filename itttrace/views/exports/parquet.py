@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from functools import partial
@@ -14,19 +14,13 @@ import pandas as pd
 from itttrace.analysis import Analysis
 from itttrace.errors import Unavailable
 from itttrace.tables import TABLES
-from itttrace.tables.spans import label_texts
-from itttrace.trace import Run, Trace
-from itttrace.trace.self_times import NestedSpans, with_self_times
+from itttrace.tables.spans import SpanChunks as SpanChunks
+from itttrace.tables.spans import every_span
+from itttrace.trace import Run
 
 ID_DIGITS = 12
 BLOCK_BYTES = 1 << 20
 MOST_CORE_DIGITS = 8  # other tools' inputs give the cores as text, which may be anything
-
-
-@dataclass(frozen=True)
-class SpanChunks:
-    labels: pd.DataFrame  # for each label: domain, name, kind and outer
-    chunks: Iterator[NestedSpans]
 
 
 @dataclass(frozen=True)
@@ -44,7 +38,7 @@ def run_data(analysis: Analysis) -> RunData:
     return RunData(
         id=_run_id(run),
         host=run.machine.get("host"),
-        spans=partial(_spans, analysis.trace),
+        spans=partial(_spans, analysis),
         table=partial(_table, analysis),
     )
 
@@ -63,12 +57,13 @@ def _run_id(run: Run) -> str:
     return digest.hexdigest()[:ID_DIGITS]
 
 
-def _spans(trace: Trace) -> SpanChunks:
-    if not trace.labels:
+def _spans(analysis: Analysis) -> SpanChunks:
+    trace = analysis.trace
+    if not trace.labels and not analysis.device_tracks:
         raise Unavailable(
             f"this {trace.run.source} has no spans: choose another table, or export to a folder"
         )
-    return SpanChunks(label_texts(trace.labels), with_self_times(trace))
+    return every_span(analysis)
 
 
 def _table(analysis: Analysis, name: str) -> pd.DataFrame:

@@ -1,20 +1,24 @@
-"""Stages by thread, with the program's own tasks and Python's functions beneath them."""
+"""Stages by thread, with the program's tasks, Python's functions and the devices beneath them."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import pandas as pd
 
 from itttrace import vocabulary
 from itttrace.analysis import Analysis
+from itttrace.analysis.calls.host_side import HostSide
 from itttrace.analysis.calls.threads import main_thread
+from itttrace.analysis.notices import derived_starts
 from itttrace.errors import Unavailable
-from itttrace.tables.selection import of_models
+from itttrace.tables.selection import chosen_models, of_models
 from itttrace.trace import Trace
 from itttrace.trace.intervals import Window
-from itttrace.trace.spans import Thread
+from itttrace.trace.spans import Spans, Thread
+from itttrace.views.devices import DeviceRow, device_chunks
 from itttrace.views.plots import parts
 from itttrace.views.plots.sampled import SampledRows, sampled_rows
 from itttrace.views.plots.tasks import Tasks
@@ -50,6 +54,8 @@ class TimelinePlot:
     mishaps: pd.DataFrame  # the stage spans that failed or never ended
     tasks: Tasks
     sampled: SampledRows | None
+    host_sides: Mapping[Thread, HostSide]
+    devices: Callable[[], Iterator[tuple[DeviceRow, Spans]]]
     main_thread: Thread
     thread_names: Mapping[Thread, str]
 
@@ -61,7 +67,7 @@ def timeline(
     end_ns: int | None = None,
 ) -> TimelinePlot:
     trace = analysis.trace
-    if not trace.labels:
+    if not trace.labels and not analysis.device_tracks:
         raise Unavailable(
             f"no timeline: this {trace.run.source} holds no tasks with start times; "
             f"{_alternative(trace)}"
@@ -71,7 +77,7 @@ def timeline(
     spans = _with_what_lies_between(analysis, stages)
     spans = spans[axis.window.overlaps(spans["start_ns"], spans["end_ns"])]
     return TimelinePlot(
-        caption=parts.caption(analysis, []),
+        caption=parts.caption(analysis, derived_starts(analysis.device_tracks)),
         axis=axis,
         has_stages=not stages.empty,
         spans=spans,
@@ -79,9 +85,15 @@ def timeline(
         mishaps=stages[stages["failed"] | stages["truncated"]],
         tasks=Tasks(trace, axis.window, with_runtime=stages.empty),
         sampled=sampled_rows(analysis, axis.window),
+        host_sides=analysis.host_sides,
+        devices=partial(_devices, analysis, chosen_models(analysis, model)),
         main_thread=main_thread(trace, analysis.attribution),
         thread_names=trace.threads,
     )
+
+
+def _devices(analysis: Analysis, models: list[str]) -> Iterator[tuple[DeviceRow, Spans]]:
+    return ((row, spans) for row, spans in device_chunks(analysis) if row.model in models)
 
 
 def _with_what_lies_between(analysis: Analysis, stages: pd.DataFrame) -> pd.DataFrame:

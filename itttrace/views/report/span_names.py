@@ -16,6 +16,8 @@ from itttrace.views.report.layers import row_numbers
 class Role(Enum):
     STAGE = auto()
     LAYER = auto()
+    ENGINE_TASK = auto()  # a part of a layer, on one engine of an NPU
+    DEVICE = auto()  # for as long as it served a model
     USERS_TASK = auto()
     FUNCTION = auto()  # of Python, as it was sampled
     SCAFFOLDING = auto()  # the other tasks of OpenVINO and of the probe
@@ -31,16 +33,19 @@ class SpanName:
     rank: int | None = None  # of a function by its time; None for an import
 
 
-def span_names(analysis: Analysis, numbers: Iterable[int]) -> list[SpanName]:
-    """The numbers count the trace's labels, and then go on through the stages."""
+def span_names(
+    analysis: Analysis, numbers: Iterable[int], of_devices: Sequence[SpanName]
+) -> list[SpanName]:
+    """The numbers count the trace's labels, and then go on through the stages and `of_devices`."""
     labels = analysis.trace.labels
+    further = [*(SpanName(Role.STAGE, stage, "stage") for stage in vocabulary.STAGES), *of_devices]
     layers = _KnownLayers(analysis)
     names = []
     for number in numbers:
         if number < len(labels):
             names.append(_name(labels[number], layers))
         else:
-            names.append(SpanName(Role.STAGE, vocabulary.STAGES[number - len(labels)], "stage"))
+            names.append(further[number - len(labels)])
     return names
 
 

@@ -1,9 +1,10 @@
-"""The timeline: a track for each model's stages and for each thread, over some curves."""
+"""The timeline: a track for each model's stages, each thread and each device, over some curves."""
 
 from __future__ import annotations
 
 import functools
 import itertools
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -12,12 +13,15 @@ import pandas as pd
 
 from itttrace import units, vocabulary
 from itttrace.analysis import Analysis
+from itttrace.analysis.notices import derived_starts
 from itttrace.analysis.samples.lanes import Lanes, lanes
 from itttrace.trace import Trace
 from itttrace.trace.intervals import Intervals, Window
 from itttrace.trace.spans import Ints, Spans, Thread
+from itttrace.views.devices import Content, DeviceRow
 from itttrace.views.report import moments
 from itttrace.views.report.curves import Curve, curves
+from itttrace.views.report.device_spans import DEVICE_PID, DeviceSpans
 from itttrace.views.report.reduction import Kept, Limits, Reduced, reduce
 from itttrace.views.report.span_names import Role, SpanName, span_names
 
@@ -41,6 +45,7 @@ class Track:
     spans: Spans  # their labels index Timeline.names
     busy: Intervals  # in spans that were left out
     is_sampled: bool = False
+    doubt: str = ""  # about the start times of a device
 
 
 @dataclass(frozen=True)
@@ -65,20 +70,22 @@ class Timeline:
 def timeline(analysis: Analysis) -> Timeline | None:
     trace = analysis.trace
     lines = curves(analysis)
-    chunks = itertools.chain(_stage_chunks(analysis), trace.spans())
-    if trace.run.span_count + len(analysis.stage_spans) <= MOST_SPANS:
+    devices = DeviceSpans(analysis, first_label=len(trace.labels) + len(vocabulary.STAGES))
+    chunks = itertools.chain(_stage_chunks(analysis), trace.spans(), devices.chunks())
+    span_count = trace.run.span_count + devices.count()
+    if span_count + len(analysis.stage_spans) <= MOST_SPANS:
         threads = _whole_threads(chunks)
         reduction = None
     else:
         reduced = _reduced(analysis, chunks)
         threads = reduced.threads
-        reduction = _described(analysis, reduced)
+        reduction = _described(analysis, reduced, span_count)
     if not threads and not lines.shown:
         return None
 
     shown = _busiest(threads)
     named = _labels_to_name(shown)
-    notes = list(lines.notes)
+    notes = [*derived_starts(analysis.device_tracks), *lines.notes]
     if len(shown) < len(threads):
         notes.append(f"Only the {len(shown)} busiest of {len(threads):,} tracks are shown.")
     if len(named) == MOST_NAMES:
@@ -86,9 +93,10 @@ def timeline(analysis: Analysis) -> Timeline | None:
             f"Only the {MOST_NAMES:,} names with the most time are shown; "
             "--table spans has the others."
         )
-    names = [*span_names(analysis, named.tolist()), SpanName(Role.LEFT_OUT, "(name left out)")]
+    names = span_names(analysis, named.tolist(), devices.names)
+    names.append(SpanName(Role.LEFT_OUT, "(name left out)"))
     sampled = lanes(trace.python_stacks, analysis.stacks, MOST_SAMPLED)
-    tracks = _tracks(analysis, shown, named)
+    tracks = _tracks(analysis, shown, named, devices)
     return Timeline(
         end_ns=_end_ns(trace, threads, lines.shown),
         tracks=_with_sampled(trace, tracks, sampled, first_label=len(names)),
@@ -138,13 +146,13 @@ def _reduced(analysis: Analysis, chunks: Iterable[Spans]) -> Reduced:
     return reduce(chunks, windows, Limits(MOST_IN_WINDOWS, most_in_one, MOST_LONG, resolution_ns))
 
 
-def _described(analysis: Analysis, reduced: Reduced) -> Reduction:
+def _described(analysis: Analysis, reduced: Reduced, span_count: int) -> Reduction:
     count = sum(len(kept.spans) for kept in reduced.threads if kept.spans.pid != STAGE_PID)
     where = f"{units.plural(len(reduced.windows), 'window')}, marked on the time axis"
     if len(analysis.calls):
         where += ", among them the first, a typical and the slowest inference"
     notice = (
-        f"This timeline is reduced to {count:,} of {analysis.trace.run.span_count:,} spans. "
+        f"This timeline is reduced to {count:,} of {span_count:,} spans. "
         f"It has every span in {where}. "
         f"Elsewhere, a pale band stands for spans under {units.duration(reduced.shortest_ns)}. "
         "The tables count every span."
@@ -171,22 +179,46 @@ def _labels_to_name(threads: list[Kept]) -> Ints:
     return np.argsort(-time_ns, kind="stable")[:count]
 
 
-def _tracks(analysis: Analysis, threads: list[Kept], named: Ints) -> list[Track]:
+def _tracks(
+    analysis: Analysis, threads: list[Kept], named: Ints, devices: DeviceSpans
+) -> list[Track]:
     trace = analysis.trace
     models = list(analysis.stage_spans["model"].unique())
     left_out = len(named)
-    name_of_label = np.full(len(trace.labels) + len(vocabulary.STAGES), left_out)
+    name_of_label = np.full(
+        len(trace.labels) + len(vocabulary.STAGES) + len(devices.names), left_out
+    )
     name_of_label[named] = np.arange(len(named))
 
-    tracks = []
+    hosts = []
+    beneath: dict[Thread, list[Track]] = defaultdict(list)
     for kept in threads:
         spans = replace(kept.spans, label=name_of_label[kept.spans.label])
         if spans.pid == STAGE_PID:
             model = models[spans.tid]
-            tracks.append(Track(model or "(no model)", "stages", model, spans, kept.busy))
+            hosts.append(Track(model or "(no model)", "stages", model, spans, kept.busy))
+        elif spans.pid == DEVICE_PID:
+            row = devices.rows[spans.tid]
+            beneath[_place(row, models)].append(_device_track(row, spans, kept.busy))
         else:
-            tracks.append(_thread_track(trace, spans, kept.busy))
-    return tracks
+            hosts.append(_thread_track(trace, spans, kept.busy))
+
+    tracks = []
+    for host in hosts:
+        tracks += [host, *beneath.pop(host.spans.thread, [])]
+    return [*tracks, *itertools.chain(*beneath.values())]
+
+
+def _place(row: DeviceRow, models: list[str]) -> Thread:
+    """The track beneath which it belongs."""
+    if row.content is Content.DEVICES:
+        return STAGE_PID, models.index(row.model)
+    return row.host
+
+
+def _device_track(row: DeviceRow, spans: Spans, busy: Intervals) -> Track:
+    remark = ", ".join(filter(None, (row.doubt, row.model)))
+    return Track(row.name, remark, None, spans, busy, doubt=row.doubt)
 
 
 def _thread_track(trace: Trace, spans: Spans, busy: Intervals) -> Track:

@@ -5,7 +5,9 @@ from __future__ import annotations
 from itttrace import units
 from itttrace.analysis import Analysis
 from itttrace.analysis.layers.timings import FROM_COUNTERS, FROM_EVENTS
+from itttrace.analysis.notices import derived_starts
 from itttrace.analysis.overhead import overhead
+from itttrace.views.engines import engines_sentence
 
 FEW_CALLS = 100  # steady ones, below which the 99th percentile says little
 LAYER_SOURCES = {
@@ -19,6 +21,9 @@ LAYER_SOURCES = {
 
 def trust(analysis: Analysis) -> list[str]:
     lines = [LAYER_SOURCES[source] for source in analysis.layers["source"].unique()]
+    lines += derived_starts(analysis.device_tracks)
+    if engines := engines_sentence(analysis):
+        lines.append(engines)
     if len(analysis.layers) and any(model.graph for model in analysis.models.values()):
         lines.append(
             "Operations and bytes are derived from the model's graph, "

@@ -102,7 +102,8 @@ class Timeline {
     const [name, kind] = this.content.labels[span.label], row = this.rowOf(span);
     if (track.sampled) return [name, `${kind}, sampled`, `about ${duration(span.end - span.start)}, first seen at ${duration(span.start, 4)}`];
     const length = `${span.truncated ? "never ended: at least " : ""}${duration(span.end - span.start)}`;
-    return [name, track.model ?? kind, `${length}, at ${duration(span.start, 7)}`, row === undefined ? "" : layerSummary(row)];
+    const start = `at ${duration(span.start, 7)}${track.doubt && ` (${track.doubt})`}`;
+    return [name, track.model ?? kind, `${length}, ${start}`, row === undefined ? "" : layerSummary(row)];
   }
 
   /** Its run that is nearest to the typical inference. */
