@@ -1,4 +1,7 @@
-"""The cost of a begin/end pair from a C client, beside two clock reads and other collectors."""
+"""The cost of a begin/end pair from a C client, beside two clock reads and other collectors.
+
+On Windows, or under Wine, the client is the one that scripts/windows_clients.sh has built.
+"""
 
 import argparse
 import os
@@ -13,6 +16,7 @@ import itttrace
 
 HERE = Path(__file__).resolve().parent
 ITTAPI = HERE.parents[1] / ".cache" / "ittapi"
+WINDOWS_CLIENT = HERE.parents[1] / ".cache" / "windows-clients" / "bench.exe"
 BLOCKS = 20
 
 
@@ -38,10 +42,18 @@ class Load(NamedTuple):
         return self.threads * BLOCKS * self.block_pairs + 1  # one more loads the collector
 
 
-def build(client: Path, ittapi: Path) -> None:
+def provide_client(folder: Path, ittapi: Path) -> Path:
+    if sys.platform == "win32":
+        if not WINDOWS_CLIENT.exists():
+            sys.exit(f"{WINDOWS_CLIENT} is missing: run scripts/windows_clients.sh on Linux")
+        return WINDOWS_CLIENT
+    if not (ittapi / "lib" / "libittnotify.a").exists():
+        sys.exit(f"{ittapi} has no lib/libittnotify.a: run scripts/fixtures.sh")
+    client = folder / "client"
     flags = ["-O2", "-Wall", "-Werror", f"-I{ittapi}/include"]
     libraries = [ittapi / "lib" / "libittnotify.a", "-ldl", "-pthread"]
     subprocess.run(["cc", *flags, HERE / "collector.c", *libraries, "-o", client], check=True)
+    return client
 
 
 def cost(output: str, folder: Path, load: Load) -> Cost:
@@ -88,12 +100,9 @@ def main() -> None:
     add("--pairs", type=int, default=10_000_000, help="on each thread; the others get a tenth")
     add("--ittapi", type=Path, default=ITTAPI, help="its install prefix")
     args = parser.parse_args()
-    if not (args.ittapi / "lib" / "libittnotify.a").exists():
-        parser.error(f"{args.ittapi} has no lib/libittnotify.a: run scripts/fixtures.sh")
 
     with tempfile.TemporaryDirectory() as scratch:
-        client = Path(scratch, "client")
-        build(client, args.ittapi)
+        client = provide_client(Path(scratch), args.ittapi)
         print("collector                threads     floor      pair  × floor  × ours  bytes")
         for threads in (1, 2):
             load = Load(client, threads, args.pairs // BLOCKS)

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from pathlib import Path
 import pytest
 
 import itttrace
+from itttrace.launch import collector
 from support import HUNG_SECONDS, ITTTRACE, PROGRAMS, ROOT, cli, fixture, slow, traced
 
 FLOOD_TASKS = 500_000
@@ -233,6 +235,14 @@ def test_an_environment_without_ittapi_is_annotated_all_the_same(tmp_path, witho
     assert result.table("inferences")["shape"].notna().all()
     assert list(result.table("stages")["count"]) == [1, 1, 9]
     assert fc0_counts(result) == [10]
+
+
+def test_with_another_collector_it_gives_native_events_and_a_notice(tmp_path, without_ittapi):
+    other = shutil.copy(collector.library(), tmp_path / "other.so")
+    program = ["env", f"INTEL_LIBITTNOTIFY64={other}", without_ittapi / "bin" / "python"]
+    done = cli("run", "-o", tmp_path / "result", "--", *program, "calls.py", "plain")
+    assert "pip install ittapi" in done.stderr
+    assert fc0_counts(itttrace.load(tmp_path / "result")) == [10]
 
 
 @pytest.mark.slow
