@@ -22,7 +22,9 @@ class StacksFailure:
     """Why Python's stacks were not sampled, as stacks.jsonl spells it."""
 
     MISSING = "missing"  # py-spy is
-    REFUSED = "refused"  # the detail is Yama's ptrace_scope
+    REFUSED = "refused"  # the detail is Yama's ptrace_scope, or ON_WINDOWS
     CROWD = "crowd"  # the detail is how many processes are sampled at once
     SIZE = "size"  # the file has reached --max-size
     OTHER = "other"  # the detail is py-spy's message
+
+    ON_WINDOWS = "windows"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 
 # Compiled when first used, since `itttrace run` imports this module before the launch.
 CONTROLS = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -33,6 +34,15 @@ def fitted(name: str, width: int) -> str:
         if cell_len(short) <= width:
             return short
     return name if cell_len(name) <= width else "…"
+
+
+def for_shell(word: str) -> str:
+    """For a command that the reader may paste. cmd knows no single quotes."""
+    if sys.platform == "win32":
+        return word if re.fullmatch(r"[\w.:=/\\-]+", word) else '"' + word.replace('"', '""') + '"'
+    import shlex
+
+    return shlex.quote(word)
 
 
 def for_spreadsheet(name: str) -> str:

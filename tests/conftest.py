@@ -3,7 +3,7 @@ import signal
 import pytest
 from hypothesis import HealthCheck, settings
 
-from support import EXAMPLE, traced
+from support import EXAMPLE, WINDOWS, traced
 
 settings.register_profile(
     "seeded",
@@ -18,7 +18,8 @@ settings.load_profile("seeded")
 
 # Started in the background or by nohup, pytest ignores these, and so would the programs it starts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
-signal.signal(signal.SIGHUP, signal.SIG_DFL)
+if not WINDOWS:
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="session")

@@ -11,24 +11,24 @@ import sys
 import tempfile
 from pathlib import Path
 
-CONTEXT = multiprocessing.get_context("forkserver")
-CONTEXT.set_forkserver_preload(
-    [
-        "pytest",  # which is the main module, and so is imported by every child
-        "matplotlib.figure",
-        "itttrace.comparison",
-        "itttrace.render.html",
-        "itttrace.views.report",
-        "itttrace.views.summary",
-    ]
-)
+AVAILABLE = "forkserver" in multiprocessing.get_all_start_methods()
+PRELOADED = [
+    "pytest",  # which is the main module, and so is imported by every child
+    "matplotlib.figure",
+    "itttrace.comparison",
+    "itttrace.render.html",
+    "itttrace.views.report",
+    "itttrace.views.summary",
+]
 
 
 def run(arguments, env, cwd, timeout):
     """As `subprocess.run` with `capture_output` and `text`."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(PRELOADED)
     with tempfile.TemporaryDirectory() as folder:
         streams = [Path(folder, "stdout"), Path(folder, "stderr")]
-        child = CONTEXT.Process(target=_main, args=(arguments, env, cwd, streams), daemon=True)
+        child = context.Process(target=_main, args=(arguments, env, cwd, streams), daemon=True)
         child.start()
         child.join(timeout)
         if child.is_alive():

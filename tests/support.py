@@ -12,6 +12,9 @@ import itttrace
 
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
+WINDOWS = sys.platform == "win32"
+on_windows = pytest.mark.skipif(not WINDOWS, reason="scripts/test_windows.sh runs it")
+
 ROOT = Path(__file__).parent.parent
 PROGRAMS = ROOT / "tests" / "programs"
 EXAMPLE = ROOT / "scripts" / "examples" / "googlenet.py"
@@ -25,11 +28,12 @@ def cli(*args, status=0, env=None, cwd=None, **options):
     """Run the real command line, and check its exit status unless `status` is None."""
     arguments = [str(argument) for argument in args]
     common = {"env": {**os.environ, **(env or {})}, "cwd": cwd or PROGRAMS, "timeout": HUNG_SECONDS}
-    if arguments and arguments[0] in READING_COMMANDS and not env and not options:
+    only_reads = arguments and arguments[0] in READING_COMMANDS
+    if forked.AVAILABLE and only_reads and not env and not options:
         done = forked.run(arguments, **common)
     else:
         command = [*ITTTRACE, *arguments]
-        done = subprocess.run(command, capture_output=True, text=True, **common, **options)
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", **common, **options)
     if status is not None:
         assert done.returncode == status, done.stderr
     return done
@@ -51,6 +55,12 @@ def traced(directory, program, *args, flags=(), **options):
 def slow(*values):
     """A case of a parametrized test that only `scripts/test.sh --all` runs."""
     return pytest.param(*values, marks=pytest.mark.slow)
+
+
+def portable(*values, is_slow=False):
+    """A case of a parametrized test that also runs on Windows."""
+    marks = [pytest.mark.portable, pytest.mark.slow] if is_slow else [pytest.mark.portable]
+    return pytest.param(*values, marks=marks)
 
 
 def missing(reason):

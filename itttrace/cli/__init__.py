@@ -59,14 +59,15 @@ class Parser(argparse.ArgumentParser):
 
 
 def main(argv: list[str] | None = None) -> int:
+    streams.use_utf8()
     try:
         try:
             return dispatch(sys.argv[1:] if argv is None else argv)
         finally:  # also after --help, which exits
             streams.flush(sys.stdout)
-    except BrokenPipeError:  # as in `itttrace report | head`
-        return 0
     except (Error, OSError) as error:
+        if streams.is_broken_pipe(error):  # as in `itttrace report | head`
+            return 0
         streams.warn([str(error)])
         return 2
     except KeyboardInterrupt:

@@ -55,8 +55,10 @@ def main(args: argparse.Namespace) -> int:
         with arguments.output(args) as file:
             comparison._write(form, file, args.table, args.top)
             file.flush()
-    except BrokenPipeError:  # `| head` must not turn a regression into success
-        streams.abandon(sys.stdout)
+    except OSError as error:
+        if not streams.is_broken_pipe(error):
+            raise
+        streams.abandon(sys.stdout)  # `| head` must not turn a regression into success
     notices_were_shown = not (args.table or args.output or form in ("csv", "json"))
     if not notices_were_shown:
         streams.warn(comparison.notices)

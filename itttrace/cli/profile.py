@@ -13,6 +13,7 @@ from itttrace import layout
 from itttrace.cli import arguments
 from itttrace.cli.arguments import whole_number
 from itttrace.cli.streams import warn
+from itttrace.names import for_shell
 
 if TYPE_CHECKING:
     from itttrace.launch.driver import Job
@@ -134,4 +135,4 @@ def _print_profile(directory: str, top: int | None) -> None:
     result = itttrace.load(directory)
     profile.write(result._profile(), sys.stdout, top)
     warn([*result.notices, *result._placement_remarks()])
-    print(f"\nThe result is in {directory}; `itttrace report {directory}` shows more.")
+    print(f"\nThe result is in {directory}; `itttrace report {for_shell(directory)}` shows more.")

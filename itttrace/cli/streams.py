@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import errno
+import io
 import os
 import sys
 
@@ -24,6 +26,15 @@ def warn(notices: Iterable[str]) -> None:
         abandon(sys.stderr)
 
 
+def use_utf8() -> None:
+    """Into a pipe or a file, Python on Windows would write a code page that lacks most names."""
+    if sys.platform != "win32" or os.environ.get("PYTHONIOENCODING"):
+        return
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
 def replace_closed() -> None:
     """Python has None for a stream that was closed at its start, as by `>&-`."""
     for name in ("stdout", "stderr"):
@@ -37,11 +48,17 @@ def flush(stream: TextIO | None) -> None:
         return
     try:
         stream.flush()
-    except BrokenPipeError:
+    except OSError as error:
         abandon(stream)
-    except OSError:
-        abandon(stream)
-        raise
+        if not is_broken_pipe(error):
+            raise
+
+
+def is_broken_pipe(error: Exception) -> bool:
+    """Windows' C library calls it an invalid argument."""
+    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return error.filename is None and error.winerror is None
+    return isinstance(error, BrokenPipeError)
 
 
 def abandon(stream: TextIO) -> None:

@@ -24,8 +24,8 @@ def examine(python: str) -> list[Check]:
 
 def _collector() -> Check:
     library = collector.library()
-    fix = "reinstall itttrace on Linux with a C compiler, or use `run --collector vtune`"
-    return Check("Built-in collector", library is not None, library or "not built", fix)
+    detail = library or "not installed"
+    return Check("Built-in collector", library is not None, detail, collector.REMEDY)
 
 
 def _vtune() -> Check:

@@ -16,6 +16,8 @@ SUBJECTS = {
     hardware.BATTERY: "Battery power",
     hardware.NPU: "NPU counters",
     hardware.CGROUP: "CPU throttling",
+    hardware.ENERGY_METER: "Energy",
+    hardware.ENGINES: "GPU and NPU load",
 }
 PERMISSION = (
     "let your group read it: the udev rule is in docs/power.md, under Permissions. "
@@ -42,6 +44,10 @@ def _check(kind: Kind) -> Check:
 
 
 def _fix(kind: Kind, found: Survey) -> str:
+    if kind is hardware.ENERGY_METER:
+        return "on bare metal, use Windows 11; or give a meter's --power-log"
+    if kind is hardware.ENGINES:
+        return "if the Task Manager shows the device, rebuild the counters with `lodctr /R`"
     if found.denied:
         return PERMISSION
     if kind is hardware.RAPL:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import platform
 import subprocess
 import sys
 import tempfile
@@ -27,6 +28,9 @@ DEVICE_FIXES = {
     ),
     "NPU": "with an Intel NPU, install its driver and join the group `render`",
 }
+if sys.platform == "win32":
+    DEVICE_FIXES["GPU"] = "with an Intel GPU, install Intel's graphics driver"
+    DEVICE_FIXES["NPU"] = "with an Intel NPU, install Intel's NPU driver"
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,7 @@ def _run(python: str, result: Path) -> Found:
         env={**os.environ, "CI": "true"},  # how older releases are told to send no telemetry
         stdin=subprocess.DEVNULL,
         capture_output=True,
+        encoding="utf-8",
         errors="replace",
     )
     try:
@@ -81,7 +86,9 @@ def _openvino(found: Found) -> Check:
 def _ittapi(found: Found) -> Check:
     if found.ittapi:
         return Check("ittapi", True, "installed")
-    return Check("ittapi", False, "not installed", "run `pip install ittapi`")
+    detail = "not installed; only your own tasks and `--collector vtune` need it"
+    has_wheel = platform.machine() in ("x86_64", "AMD64") and sys.platform != "darwin"
+    return Check("ittapi", False, detail, "run `pip install ittapi`" if has_wheel else "")
 
 
 def _device(found: Found, kind: str) -> Check:
@@ -102,7 +109,7 @@ def _layer_events(result: Path) -> Check:
         detail = "events without the layers' true names"
     else:
         detail = "none from a trial model; only the counters' means"
-    return Check(subject, False, detail, "run `pip install 'openvino>=2026.1'`")
+    return Check(subject, False, detail, 'run `pip install "openvino>=2026.1"`')
 
 
 def _python_stacks(result: Path) -> Check:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 
 import platformdirs
 
@@ -38,7 +39,7 @@ def keep(ceilings: dict[str, float]) -> None:
         replace_json(path, content, draft=f"{path}.{os.getpid()}")
     except OSError as error:
         cause = f"cannot keep the ceilings in {path}: {error.strerror}"
-        raise Error(f"{cause}; set XDG_CACHE_HOME") from None
+        raise Error(f"{cause}; set XDG_CACHE_HOME" if sys.platform == "linux" else cause) from None
 
 
 def _identity() -> list[str]:

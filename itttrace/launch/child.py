@@ -10,11 +10,12 @@ import sys
 from contextlib import suppress
 from importlib.machinery import PathFinder
 
-RELAYED = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGALRM")
+RELAYED = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGALRM", "SIGBREAK")
 TAIL_BYTES = 1 << 16  # of stderr
 WITNESS_WAIT_S = 0.03  # for the witness to die of a signal
 SIGNAL_LOOK_MS = 500
 SIGNALLED = 128  # a shell's status for a process that a signal ended is this plus its number
+STATUSES = 1 << 32  # on Windows
 
 
 class Child:
@@ -29,10 +30,17 @@ class Child:
         self._catch(ignored=False)
         env = {**env, **_broken_sitecustomize()}
         stderr = subprocess.PIPE if keep_stderr else None
-        self._process = subprocess.Popen(command, env=env, close_fds=False, stderr=stderr)
+        self._process = subprocess.Popen(_located(command), env=env, close_fds=False, stderr=stderr)
         self.pid = self._process.pid
         # Only now, so that the program inherits what nohup or a shell told us to ignore.
         self._catch(ignored=True)
+        if sys.platform == "win32":
+            from itttrace import windows
+
+            windows.end_with_us(self.pid)  # the nearest that Windows has to relaying SIGTERM
+            if self._early:
+                self._process.terminate()
+            return
         for number in self._early:
             self._process.send_signal(number)
         self._post_witness()
@@ -112,6 +120,16 @@ class Child:
             return False
 
 
+def _located(command: list[str]) -> list[str]:
+    """As a shell finds it. Windows itself would miss a .bat, and look beside our Python first."""
+    if sys.platform != "win32":
+        return command
+    import shutil
+
+    name, *arguments = command
+    return [shutil.which(name) or name, *arguments]
+
+
 def _broken_sitecustomize() -> dict[str, str]:
     """If the user's own failed when we started, tell the probe, lest the error be shown twice."""
     if "sitecustomize" in sys.modules or sys.flags.no_site:
@@ -124,15 +142,16 @@ def _broken_sitecustomize() -> dict[str, str]:
 
 def end_as(status: int) -> int:
     """End as the program did: by the same signal, if it was one."""
+    if sys.platform == "win32":  # where Python exits with a signed number only
+        return status - STATUSES if status >= STATUSES // 2 else status
     if status >= 0:
         return status
-    number = -status
-    if sys.platform != "win32":
-        import resource
+    import resource
 
-        # Our core dump would replace the program's.
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        with suppress(OSError):  # SIGKILL has no handler to reset
-            signal.signal(number, signal.SIG_DFL)
-        os.kill(os.getpid(), number)
+    number = -status
+    # Our core dump would replace the program's.
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with suppress(OSError):  # SIGKILL has no handler to reset
+        signal.signal(number, signal.SIG_DFL)
+    os.kill(os.getpid(), number)
     return SIGNALLED + number

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import sys
 
 import itttrace
 from itttrace import vocabulary
 
-FILE = "libitttrace.so"
+FILE = "libitttrace.dll" if sys.platform == "win32" else "libitttrace.so"
+REMEDY = "reinstall itttrace on 64-bit Linux or on x64 Windows, or use `run --collector vtune`"
 
 LAYER_DOMAINS = (vocabulary.LAYER_TYPE_DOMAIN, vocabulary.LAYER_DOMAIN, vocabulary.TYPE_ONLY_DOMAIN)
 FINER_DOMAINS = (
@@ -25,9 +27,6 @@ DROPPED = {  # at each level of detail
 SPARE_SHARE = 1 / 16
 MOST_SPARE_BYTES = 64 << 20
 
-TIMED_SPANS = 25_000
-TIMINGS = 4  # of so many spans each; the fastest counts
-
 
 def library() -> str | None:
     # An editable install has two folders: the sources, and what was built from them.
@@ -44,7 +43,7 @@ def environment(events: str, detail: str) -> dict[str, str]:
     native/labels.h explains the roles of domains.
     """
     return {
-        "INTEL_LIBITTNOTIFY64": library() or "",
+        **_loading(library() or ""),
         "ITTTRACE_EVENTS": events,
         "ITTTRACE_DROP": ",".join(DROPPED[detail]),
         "ITTTRACE_OUTER": vocabulary.LAYER_TYPE_DOMAIN,
@@ -54,33 +53,44 @@ def environment(events: str, detail: str) -> dict[str, str]:
     }
 
 
+def _loading(path: str) -> dict[str, str]:
+    """On Windows, ITT loads it with LoadLibraryA, which knows only the characters of one script."""
+    if sys.platform != "win32" or _is_ansi(path):
+        return {"INTEL_LIBITTNOTIFY64": path}
+    from itttrace import windows
+
+    folder = os.path.dirname(path)
+    short = windows.short_path(folder)
+    if _is_ansi(short):
+        return {"INTEL_LIBITTNOTIFY64": os.path.join(short, FILE)}
+    # The drive keeps no short names. Windows' own search takes any character.
+    return {"INTEL_LIBITTNOTIFY64": FILE, "PATH": os.pathsep.join([*os.get_exec_path(), folder])}
+
+
+def _is_ansi(path: str) -> bool:
+    return path.encode("ansi", "replace").decode("ansi") == path
+
+
 def lacks_room(folder: str) -> bool:
     """Whether the disk is too full for the collector, which leaves some of it to the program."""
-    if not hasattr(os, "statvfs"):
-        return False
     try:
-        disk = os.statvfs(folder)
+        total_bytes, free_bytes = _disk_bytes(folder)
     except OSError:
         return False
-    spare_bytes = min(disk.f_blocks * disk.f_frsize * SPARE_SHARE, MOST_SPARE_BYTES)
-    return disk.f_bavail * disk.f_frsize < spare_bytes
+    return free_bytes < min(total_bytes * SPARE_SHARE, MOST_SPARE_BYTES)
 
 
-def span_cost_ns(scratch_parent: str) -> float | None:
-    """Time the collector in this process, on the file system of the result."""
-    import ctypes
-    import tempfile
+def _disk_bytes(folder: str) -> tuple[int, int]:
+    if sys.platform == "win32":
+        import shutil  # slow to import
 
-    outer = os.environ.copy()
-    try:
-        with tempfile.TemporaryDirectory(dir=scratch_parent) as scratch:
-            os.environ["ITTTRACE_EVENTS"] = scratch
-            measure = ctypes.CDLL(library()).itttrace_measure
-            measure.restype = ctypes.c_double
-            fastest_ns = min(float(measure(TIMED_SPANS)) for _ in range(TIMINGS))
-            return round(fastest_ns, 1) or None
-    except OSError:
-        return None
-    finally:
-        os.environ.clear()
-        os.environ.update(outer)
+        usage = shutil.disk_usage(folder)
+        return usage.total, usage.free
+    disk = os.statvfs(folder)
+    return disk.f_blocks * disk.f_frsize, disk.f_bavail * disk.f_frsize
+
+
+def span_cost_ns(folder: str) -> float | None:
+    from itttrace.launch import span_cost
+
+    return span_cost.measure_ns(library() or "", folder)

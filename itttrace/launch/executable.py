@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import signal
 import sys
 from pathlib import Path
 
@@ -50,12 +49,11 @@ def start(python: str, script: str) -> int:
         env.setdefault("ONEDNN_ITT_TASK_LEVEL", "0")
     command = [python, script, *sys.argv[1:]]
     try:
-        if os.name != "nt":
+        if sys.platform != "win32":
             os.execve(python, command, env)
-        import subprocess
+        from itttrace.launch.child import Child, end_as
 
-        signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C reaches the script by itself
-        return subprocess.call(command, env=env)
+        return end_as(Child(command, env).wait())
     except OSError as error:
         cause = f"cannot run {python}: {error.strerror}"
         print(f"itttrace: {cause}; wrap the script again", file=sys.stderr)

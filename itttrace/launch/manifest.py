@@ -5,11 +5,13 @@ from __future__ import annotations
 import errno
 import json
 import os
+import sys
 from contextlib import suppress
 
 from itttrace import __version__, layout
 
 CPUINFO = "/proc/cpuinfo"
+PROCESSOR_KEY = r"HARDWARE\DESCRIPTION\System\CentralProcessor\0"
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
@@ -27,9 +29,12 @@ class Manifest:
         try:
             replace_json(self.path, self.fields, draft)
         except OSError as error:
-            if error.errno not in NO_ROOM or not os.path.exists(self.path):
+            # Windows does not replace a file that a reader or a virus scanner has open.
+            is_in_use = isinstance(error, PermissionError)
+            if not (is_in_use or error.errno in NO_ROOM) or not os.path.exists(self.path):
                 raise
-            self.fields["disk_full"] = True
+            if not is_in_use:
+                self.fields["disk_full"] = True
             with suppress(FileNotFoundError):
                 os.remove(draft)
             self._overwrite()
@@ -51,18 +56,26 @@ def replace_json(path: str, content: object, draft: str) -> None:
 def machine() -> dict[str, str]:
     import platform
 
+    from itttrace.monitor.processes import usable_cores
+
     return {
         "host": platform.node(),
         "os": f"{platform.system()} {platform.release()}",
         "cpu": _cpu_name(),
-        "cores": str(_usable_cores()),
+        "cores": str(usable_cores()),
     }
 
 
 def _cpu_name() -> str:
     import platform
 
-    if os.path.exists(CPUINFO):
+    if sys.platform == "win32":
+        import winreg
+
+        with suppress(OSError), winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, PROCESSOR_KEY) as key:
+            name, _ = winreg.QueryValueEx(key, "ProcessorNameString")
+            return str(name).strip()
+    elif os.path.exists(CPUINFO):
         with open(CPUINFO, encoding="utf-8", errors="replace") as lines:
             for line in lines:
                 if line.startswith("model name"):
@@ -71,9 +84,3 @@ def _cpu_name() -> str:
     if platform.system() == "Linux":
         return platform.machine()
     return platform.processor()
-
-
-def _usable_cores() -> int | None:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count()

@@ -169,10 +169,7 @@ def _command(program: list[str], directory: _Directory, options: Options) -> lis
         knobs = options.vtune_knob or []
         return vtune.command(program, directory.vtune, options.vtune, options.vtune_collect, knobs)
     if collector.library() is None:
-        raise Error(
-            "the built-in collector is not built: "
-            "reinstall on Linux with a C compiler, or add --collector vtune"
-        )
+        raise Error(f"the built-in collector is not installed: {collector.REMEDY}")
     return program
 
 

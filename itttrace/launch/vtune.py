@@ -10,7 +10,8 @@ from pathlib import Path
 from itttrace import vtune_tool
 from itttrace.errors import Error
 
-INSTALL = "install Intel VTune Profiler, and source its vars.sh or name it with --vtune PATH"
+SET_UP = "run its vars.bat" if os.name == "nt" else "source its vars.sh"
+INSTALL = f"install Intel VTune Profiler, and {SET_UP} or name it with --vtune PATH"
 
 
 def command(

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from itttrace.monitor import cgroup, npu, power
+from itttrace.monitor import cgroup, energy_meter, engines, npu, power
 from itttrace.monitor.sensor import Sensor
 
 SEE_DOCTOR = " (see `itttrace doctor`)"
@@ -39,7 +39,19 @@ BATTERY = Kind(
 )
 NPU = Kind("npu", npu.sensors, "no Intel NPU with counters in {sysfs}/bus/pci/drivers/intel_vpu")
 CGROUP = Kind("cgroup", cgroup.sensors, "no cgroup CPU controller in {sysfs}/fs/cgroup")
-KINDS = (RAPL, GPU, BATTERY, NPU, CGROUP)
+
+ENERGY_METER = Kind(
+    "energy.meter",
+    lambda _: energy_meter.sensors(),
+    "no Energy Meter device, as is usual before Windows 11 and in a virtual machine",
+)
+ENGINES = Kind(
+    "gpu.busy",
+    lambda _: engines.sensors(),
+    "no GPU or NPU in the performance counter GPU Engine",
+)
+
+KINDS = (ENERGY_METER, ENGINES) if sys.platform == "win32" else (RAPL, GPU, BATTERY, NPU, CGROUP)
 
 
 class Survey:
@@ -74,9 +86,9 @@ def survey(kind: Kind) -> Survey:
         for sensor in kind.find(sysfs):
             found.offer(sensor)
     except OSError as error:
-        reason = _unreadable(error)
-    if sys.platform != "linux" and not moved:
-        reason = "it is read on Linux only"
+        found.unavailable[kind.name] = _unreadable(error)
+    if sys.platform not in ("linux", "win32") and not moved:
+        reason = "it is read on Linux and Windows only"
     if not found.sensors and not found.unavailable:
         found.unavailable[kind.name] = reason
     return found

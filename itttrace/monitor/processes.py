@@ -43,6 +43,12 @@ class Tree(Protocol):
         """Of the members that are alive."""
 
 
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
 def tree(root: int) -> Tree:
     if sys.platform == "linux":
         return ProcfsTree(root)
@@ -128,18 +134,20 @@ class PsutilTree:
     def __init__(self, root: int) -> None:
         import psutil
 
-        self._gone = psutil.Error
+        self._gone = (psutil.Error, OSError)
         self._members = {}
-        with suppress(self._gone):
+        self._threads: dict[int, int] = {}  # by pid
+        with suppress(*self._gone):
             self._members[root] = psutil.Process(root)
 
     def discover(self) -> None:
         if not self._members:
             return
         oldest = next(iter(self._members.values()))
-        with suppress(self._gone):
+        with suppress(*self._gone):
             for child in oldest.children(recursive=True):
                 self._members.setdefault(child.pid, child)
+        self._threads.clear()  # on Windows, counting them costs as much as looking for children
 
     def usage(self) -> list[Usage]:
         rows = []
@@ -148,10 +156,11 @@ class PsutilTree:
                 with process.oneshot():
                     memory = process.memory_info()
                     cpu = process.cpu_times()
-                    threads = process.num_threads()
+                    threads = self._threads.get(pid) or process.num_threads()
             except self._gone:
                 del self._members[pid]
                 continue
+            self._threads[pid] = threads
             peak = getattr(memory, "peak_wset", None)  # Windows
             cpu_ns = round((cpu.user + cpu.system) * 1e9)
             rows.append(Usage(pid, memory.rss, None, peak, cpu_ns, threads))

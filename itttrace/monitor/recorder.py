@@ -12,6 +12,7 @@ from typing import BinaryIO, TypeVar
 from itttrace.monitor import hardware, processes
 from itttrace.monitor.processes import Usage
 from itttrace.monitor.sensor import Sensor
+from itttrace.monitor.stopwatch import Stopwatch
 from itttrace.monitor.threads import Threads
 
 SLOW_S = 1.0  # the pace of the slow sensors
@@ -19,12 +20,10 @@ SLOW_S = 1.0  # the pace of the slow sensors
 # instead of raising their cost.
 USAGE_SHARE = 0.003
 THREADS_SHARE = 0.004
-DISCOVERY_SHARE = 0.0005
+DISCOVERY_SHARE = 0.005 if sys.platform == "win32" else 0.0005  # there it lists every process
 
 T = TypeVar("T")
 
-# Windows counts CPU time in 16 ms steps.
-_time_spent = time.perf_counter if sys.platform == "win32" else time.thread_time
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
@@ -41,6 +40,8 @@ class Recorder:
         self._looks = _Ration(THREADS_SHARE * speed_up)
         self._threads = Threads() if sys.platform == "linux" else None
         self._discovery = _Ration(DISCOVERY_SHARE * speed_up)
+        self._start = time.perf_counter()
+        self._discovery_age_s = 0.0
 
         unavailable: dict[str, str] = {}
         for found in map(hardware.survey, hardware.KINDS):
@@ -76,7 +77,14 @@ class Recorder:
         self._write(sample)
 
     def discover_processes(self) -> None:
-        if self._tree:
+        """Whatever it costs, each time that the run's age has doubled: most start early."""
+        if not self._tree:
+            return
+        age_s = time.perf_counter() - self._start
+        if age_s >= 2 * self._discovery_age_s:
+            self._discovery_age_s = age_s
+            self._tree.discover()
+        else:
             self._discovery.spend(self._tree.discover)
 
     def _look_at_threads(self, usage: list[Usage] | None, last: bool) -> dict[str, object]:
@@ -109,14 +117,14 @@ class _Ration:
     def __init__(self, share: float) -> None:
         self._share = share
         self._due = float("-inf")
+        self._stopwatch = Stopwatch()
 
     def spend(self, job: Callable[[], T]) -> T | None:
         """The job's result, or None if it must skip this turn."""
         now = time.perf_counter()
         if now < self._due:
             return None
-        before = _time_spent()
-        result = job()
-        cost_s = _time_spent() - before
-        self._due = max(self._due, now - self.BURST_S) + cost_s / self._share
+        with self._stopwatch:
+            result = job()
+        self._due = max(self._due, now - self.BURST_S) + self._stopwatch.cost_s / self._share
         return result

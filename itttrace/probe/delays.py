@@ -11,18 +11,15 @@ import time
 from _thread import get_ident, get_native_id
 from typing import Any
 
-from . import garbage, journal
+from . import garbage, journal, libc
 
-AVAILABLE = sys.platform == "linux"
-if AVAILABLE:
+COUNTS = sys.platform == "linux"  # elsewhere there are only the collections
+if COUNTS:
     from resource import RUSAGE_THREAD, getrusage
 
-    from . import libc
+garbage.watch()
 
-    garbage.watch()
-
-SCHEDSTAT = b"/proc/thread-self/schedstat"
-FILE_NAMES = sys.getfilesystemencoding()
+SCHEDSTAT = "/proc/thread-self/schedstat"
 MS = 1_000_000
 READING_EVERY_NS = 50 * MS
 LONG_NS = 20 * MS
@@ -121,7 +118,7 @@ def note(after_task: bool) -> None:
     if len(_paces) > MOST_THREADS:
         _paces.clear()
     pace = _paces.setdefault(get_ident(), Pace())
-    if not AVAILABLE or journal.window_over():
+    if journal.window_over():
         pace.due_ns = pace.long_ns = NEVER
         return
     pace.long_ns = max(LONG_NS, pace.step_ns * 3 // 2)  # a model may always take long
@@ -137,7 +134,7 @@ def note(after_task: bool) -> None:
 
 
 def _next_period(pace: Pace) -> Period | None:
-    counts = libc.read(SCHEDSTAT).split()
+    counts = COUNTS and libc.read(SCHEDSTAT).split()
     if not counts:
         return None
     _cpu_ns, wait_ns, _turns = counts
@@ -184,5 +181,4 @@ def _needs_a_close_look(period: Period, pace: Pace) -> bool:
 
 
 def _write(fact: str, **fields: Any) -> None:
-    path = journal.file().encode(FILE_NAMES, "surrogateescape")
-    libc.append(path, journal.line(fact, fields))
+    libc.append(journal.file(), journal.line(fact, fields))

@@ -19,7 +19,7 @@ def _collector() -> Any:
     from ctypes import PyDLL  # keeps the GIL, as ittapi does
 
     try:
-        return PyDLL(COLLECTOR)
+        return PyDLL(COLLECTOR, winmode=0)  # which searches the PATH, as ITT does
     except OSError as error:  # it was built for another machine than this Python
         raise ImportError(COLLECTOR) from error
 

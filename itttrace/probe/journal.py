@@ -8,7 +8,7 @@ import time
 from itertools import count
 from typing import Any
 
-from . import files
+from . import files, libc
 from .errors import pass_on
 
 FOLDER = os.environ["ITTTRACE_FACTS"]
@@ -44,6 +44,9 @@ def line(fact: str, fields: dict[str, Any]) -> bytes:
 
 def write(fact: str, **fields: Any) -> None:
     content = line(fact, fields)
+    if sys.platform == "win32":  # which appends in two steps: no other thread must come between
+        libc.append(file(), content)
+        return
     try:  # opened anew each time: programs close descriptors that they do not know
         with open(file(), "ab", buffering=0) as facts:
             facts.write(content)

@@ -12,10 +12,9 @@ from typing import Any
 from . import hook, native, passive
 from .compiled import Compiled, naming
 from .errors import describe, from_signal, pass_on
+from .itt import BUILT_IN, COLLECTOR
 
-COLLECTOR = os.environ.get("INTEL_LIBITTNOTIFY64", "")
 LAYERS = os.environ.get("ITTTRACE_DETAIL") != "stages"
-BUILT_IN = COLLECTOR.rpartition(os.sep)[2].startswith("libitttrace")
 AVAILABLE = LAYERS and BUILT_IN and "ITTTRACE_EVENTS" in os.environ
 ORIGIN_NS = int(os.environ.get("ITTTRACE_ORIGIN_NS", 0))
 WATCHED = Struct("IIQQ")  # native/watch.h: execution's label, layer's label, start, duration
@@ -33,7 +32,7 @@ def start() -> Any:
     """Have the collector keep finished layers from now on."""
     import ctypes
 
-    library = ctypes.CDLL(COLLECTOR)
+    library = ctypes.CDLL(COLLECTOR, winmode=0)  # which searches the PATH, as ITT does
     library.itttrace_take.argtypes = ctypes.c_void_p, ctypes.c_size_t
     library.itttrace_label.restype = ctypes.c_char_p
     library.itttrace_watch()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from pathlib import PurePosixPath
+from pathlib import PureWindowsPath
 
 from itttrace.analysis import Analysis
 from itttrace.analysis.samples.stacks import call_stack
@@ -77,7 +77,7 @@ def title(frame: PythonFrame, with_line: bool = False) -> str:
         return frame.function
     place = frame.module
     if frame.origin is Origin.USER and not frame.file.endswith("__init__.py"):
-        place = PurePosixPath(frame.file).name
+        place = PureWindowsPath(frame.file).name  # which takes either slash
     if with_line:
         place += f":{frame.line}"
     return f"{frame.function} ({place})"

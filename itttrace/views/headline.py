@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import signal
 from dataclasses import dataclass
 
 from itttrace import units
@@ -11,6 +10,20 @@ from itttrace.trace import Run
 
 LONGEST_COMMAND = 60
 PATH_WORDS = 2  # of a command: the interpreter and the script, whose folders say little
+
+# By number, from 1. The result may come from another system than this one.
+LINUX_SIGNALS = (
+    "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP "
+    "TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS"
+)
+SIGNAL_NAMES = dict(enumerate(LINUX_SIGNALS.split(), 1))
+FIRST_WINDOWS_FAULT = 0x80000000
+WINDOWS_FAULTS = {
+    0xC0000005: "an access violation",
+    0xC000001D: "an illegal instruction",
+    0xC00000FD: "a stack overflow",
+    0xC000013A: "Ctrl+C",
+}
 
 
 @dataclass(frozen=True)
@@ -44,7 +57,10 @@ def _brief_command(command: list[str]) -> str:
 
 
 def _ending(status: int) -> str:
-    try:
-        return f"killed by {signal.Signals(-status).name}"
-    except ValueError:
-        return f"exit status {status}"
+    if name := SIGNAL_NAMES.get(-status):
+        return f"killed by SIG{name}"
+    if status in WINDOWS_FAULTS:
+        return f"ended by {WINDOWS_FAULTS[status]}"
+    if status >= FIRST_WINDOWS_FAULT:
+        return f"exit status 0x{status:X}"
+    return f"exit status {status}"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,6 +10,7 @@ from itttrace import units
 from itttrace.analysis import Analysis
 from itttrace.analysis.layers.groups import shares
 from itttrace.errors import Unavailable
+from itttrace.names import for_shell
 from itttrace.tables.layers import timed
 from itttrace.tables.selection import chosen_models, of_models, require_spans
 from itttrace.tables.stages import stages
@@ -50,7 +50,7 @@ def partial_summary(analysis: Analysis, scope: Scope) -> Summary:
     if notices := [f"In the whole run: {notice}" for notice in analysis.notices]:
         sections.append(Section("Notices", lines=notices, is_warning=True))
 
-    path = shlex.quote(str(analysis.trace.run.path))
+    path = for_shell(str(analysis.trace.run.path))
     return Summary(Document(title, sections), path, list(_next_steps(analysis, scope, path)))
 
 
@@ -109,7 +109,7 @@ def _memory(analysis: Analysis, scope: Scope) -> Section | None:
 
 
 def _next_steps(analysis: Analysis, scope: Scope, path: str) -> Iterator[NextStep]:
-    flags = shlex.join(_flags(scope))
+    flags = " ".join(map(for_shell, _flags(scope)))
     table = "layers" if analysis.models else "hotspots"
     yield NextStep(f"itttrace report {path} {flags} --table {table}", "every row")
     yield NextStep(f"itttrace report {path}", "the whole run")

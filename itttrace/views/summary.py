@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -17,6 +16,7 @@ from itttrace.analysis.layers.merging import by_network
 from itttrace.analysis.layers.timings import FROM_COUNTERS
 from itttrace.analysis.overhead import overhead
 from itttrace.errors import Unavailable
+from itttrace.names import for_shell
 from itttrace.tables import placement
 from itttrace.tables.findings import findings
 from itttrace.tables.functions import functions
@@ -51,7 +51,7 @@ def summary(analysis: Analysis) -> Summary:
             if section and (section.table or section.lines):
                 sections.append(section)
     run = analysis.trace.run
-    path = shlex.quote(str(run.path))
+    path = for_shell(str(run.path))
     return Summary(Document(str(headline(run)), sections), path, list(_next_steps(analysis, path)))
 
 

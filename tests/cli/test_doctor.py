@@ -6,7 +6,7 @@ import pytest
 
 from itttrace.cli import main
 from itttrace.launch import collector
-from support import cli, fixture, refusal
+from support import cli, fixture, on_windows, refusal
 
 
 def test_a_trial_model_proves_per_layer_events(tmp_path):
@@ -15,6 +15,16 @@ def test_a_trial_model_proves_per_layer_events(tmp_path):
     subjects = ["Built-in collector", "Per-layer events", "CPU device", "Python's stacks"]
     for subject in [*subjects, f"VTune +{vtune}"]:
         assert re.search(f"^ok +{subject}", out, re.MULTILINE), out
+
+
+@pytest.mark.portable
+@on_windows
+def test_on_windows_it_gives_no_advice_for_linux():
+    out = cli("doctor").stdout
+    for subject in ("Built-in collector", "Per-layer events", "CPU device"):
+        assert re.search(f"^ok +{subject}", out, re.MULTILINE), out
+    assert "GPU and NPU load" in out
+    assert not re.search(r"Linux|sudo|modprobe|/sys|`render`|vars\.sh|ptrace", out)
 
 
 @pytest.mark.parametrize("release", ["2024.6", "2025.4", "2026.0"])

@@ -56,6 +56,7 @@ def test_the_rate_leaves_out_the_first_call_and_the_gaps_between_calls(calls, ex
     assert expected in printed.getvalue().splitlines()
 
 
+@pytest.mark.portable
 def test_it_prints_each_layers_cost_and_leaves_an_ordinary_result(net, tmp_path):
     lines = cli("profile", net, "-n", 7, "--threads", 1, cwd=tmp_path).stdout.splitlines()
     assert all(heading in lines[1] for heading in ("layer", "MFLOPs", "GB/s", "time"))

@@ -20,6 +20,7 @@ def test_the_summary_is_one_screen_on_stderr(tmp_path):
     assert cli("report", cwd=tmp_path).stdout == done.stderr
 
 
+@pytest.mark.portable
 def test_a_script_without_openvino_runs_and_is_told_so(tmp_path):
     (tmp_path / "hello.py").write_text("print('hello')")
     done = cli("run", "-o", "result", "hello.py", cwd=tmp_path)
@@ -59,6 +60,7 @@ def test_quiet_says_nothing(tmp_path):
         (["--vtune-knob", "a=b", "x.py"], "--collector vtune"),
     ],
 )
+@pytest.mark.portable
 def test_bad_usage_gets_one_line_and_leaves_nothing(tmp_path, arguments, cause):
     assert cause in refusal("run", "-o", "result", *arguments, cwd=tmp_path)
     assert os.listdir(tmp_path) == []

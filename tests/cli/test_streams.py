@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from support import ITTTRACE, ROOT, onnx_topology, slow
+from support import ITTTRACE, ROOT, onnx_topology, portable, slow
 
 RESULT = ROOT / "tests" / "results" / "format-1"
 
@@ -24,13 +24,12 @@ def unread(*args, stderr_too=False):
 @pytest.mark.parametrize(
     "command",
     [
-        ["--help"],
-        ["compare", RESULT, RESULT],
+        portable(["--help"]),
+        portable(["compare", RESULT, RESULT]),
         ["report", RESULT, "--table", "layers"],
         slow(["report", RESULT]),
         slow(["report", RESULT, "--format", "html"]),
         slow(["export", RESULT, "--format", "chrome"]),
-        slow(["model", onnx_topology("squeezenet")]),
         slow(["doctor"]),
     ],
 )
@@ -38,6 +37,11 @@ def test_a_closed_pipe_is_no_failure(command):
     done = unread(*command)
     assert done.returncode == 0
     assert "Error" not in done.stderr
+
+
+@pytest.mark.slow
+def test_nor_is_it_for_a_model():
+    test_a_closed_pipe_is_no_failure(["model", onnx_topology("squeezenet")])
 
 
 @pytest.mark.parametrize("stderr_too", [False, True])

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import resource
 import shutil
 import signal
 import subprocess
@@ -16,7 +15,18 @@ import pytest
 
 import itttrace
 from itttrace.launch import collector
-from support import HUNG_SECONDS, ITTTRACE, PROGRAMS, ROOT, cli, fixture, slow, traced
+from support import (
+    HUNG_SECONDS,
+    ITTTRACE,
+    PROGRAMS,
+    ROOT,
+    WINDOWS,
+    cli,
+    fixture,
+    portable,
+    slow,
+    traced,
+)
 
 FLOOD_TASKS = 500_000
 FLOOD = [PROGRAMS / "itt_clients.py", "flood", str(FLOOD_TASKS)]
@@ -29,6 +39,9 @@ def untraced(*args, python=sys.executable, **options):
 
 
 def kill_group(launcher):
+    if WINDOWS:
+        launcher.kill()
+        return
     with suppress(ProcessLookupError):
         os.killpg(launcher.pid, signal.SIGKILL)
 
@@ -80,7 +93,12 @@ def test_the_script_sees_what_it_would_untraced(tmp_path, target):
 
 @pytest.mark.parametrize(
     "how",
-    ["exception", "SIGKILL", *map(slow, ["_exit", "SIGINT", "SIGTERM", "segfault", "in_flight"])],
+    [
+        portable("exception"),
+        portable("killed"),
+        portable("segfault", is_slow=True),
+        *map(slow, ["_exit", "SIGINT", "SIGTERM", "in_flight"]),
+    ],
 )
 def test_any_end_keeps_the_trace_the_status_and_the_traceback(tmp_path, how):
     plain = untraced("endings.py", how)
@@ -104,10 +122,9 @@ def test_the_traceback_is_unchanged_on_the_oldest_python(tmp_path):
     assert done.stderr == untraced(*program, python=python).stderr
 
 
-@pytest.mark.parametrize(
-    "number", [signal.SIGTERM, *map(slow, [signal.SIGINT, signal.SIGHUP, signal.SIGUSR1])]
-)
-def test_a_signal_to_the_launcher_reaches_the_program(tmp_path, number):
+@pytest.mark.parametrize("name", ["SIGTERM", *map(slow, ["SIGINT", "SIGHUP", "SIGUSR1"])])
+def test_a_signal_to_the_launcher_reaches_the_program(tmp_path, name):
+    number = signal.Signals[name]
     with launched(tmp_path, "endings.py", "wait") as launcher:
         assert next_line(launcher) == "ready"
         launcher.send_signal(number)
@@ -203,7 +220,9 @@ def test_sigkill_at_random_moments_loses_no_task_that_had_ended():
     assert done.stdout.splitlines()[-1].startswith("4 runs,")
 
 
-@pytest.mark.parametrize("method", ["fork", *map(slow, ["spawn", "forkserver", "subprocess"])])
+@pytest.mark.parametrize(
+    "method", ["fork", portable("spawn", is_slow=True), *map(slow, ["forkserver", "subprocess"])]
+)
 def test_children_are_traced_with_no_event_twice(tmp_path, method):
     result = traced(tmp_path, "family.py", method)
     inferences = result.table("inferences")
@@ -253,6 +272,7 @@ def test_a_child_in_such_an_environment_runs_unharmed(tmp_path, without_ittapi):
     assert len(itttrace.load(tmp_path / "result").table("inferences")) == 8
 
 
+@pytest.mark.portable
 def test_the_users_own_sitecustomize_still_runs(tmp_path):
     (tmp_path / "sitecustomize.py").write_text("print('mine ran')\nMINE = 1\n")
     script = tmp_path / "script.py"
@@ -299,6 +319,7 @@ def assert_stopped(done, directory, cause):
     assert result.table("hotspots")["count"].sum() + lost == FLOOD_TASKS
 
 
+@pytest.mark.portable
 def test_the_size_limit_stops_the_recording_and_not_the_program(tmp_path):
     done = cli("run", "-q", "-o", tmp_path, "--max-size", "1MB", *FLOOD)
     assert_stopped(done, tmp_path, "--max-size")
@@ -307,6 +328,8 @@ def test_the_size_limit_stops_the_recording_and_not_the_program(tmp_path):
 
 @pytest.mark.slow
 def test_a_file_size_limit_raises_no_signal(tmp_path):
+    import resource  # which Windows lacks
+
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, 10**6))
 
@@ -364,6 +387,7 @@ def test_a_window_records_only_its_own_time(tmp_path):
     assert outside_window - overhang <= not_recorded <= outside_window
 
 
+@pytest.mark.portable
 def test_a_run_that_is_still_going_can_be_read(tmp_path):
     with launched(tmp_path, "calls.py", "serve") as launcher:
 

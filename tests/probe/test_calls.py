@@ -4,11 +4,11 @@ import itertools
 
 import pytest
 
-from support import fixture, onnx_topology, slow, traced
+from support import fixture, onnx_topology, portable, slow, traced
 
 CURRENT = "current"
 OLDER = ["2024.6", "2025.4", "2026.0"]
-RELEASES = [CURRENT, *map(slow, OLDER)]
+RELEASES = [portable(CURRENT), *map(slow, OLDER)]
 SEVEN_CALLS = {("net", "compile"): 1, ("net", "first_infer"): 1, ("net", "infer"): 6}
 
 
@@ -222,6 +222,7 @@ def test_an_exception_from_a_signal_handler_is_the_programs(tmp_path):
     assert traced(tmp_path, "calls.py", "timeouts").notices == []
 
 
+@pytest.mark.portable
 def test_the_users_own_tasks_share_the_timeline(tmp_path):
     result = traced(tmp_path, "calls.py", "annotated")
     spans = result.table("spans")

@@ -42,6 +42,7 @@ def test_only_the_scripts_own_statements_are_listed(run):
     assert not {"import slow_dependency", "import never_imported"} & names
 
 
+@pytest.mark.portable
 def test_the_interpreters_start_and_exit_are_measured(run):
     rows, _ = run
     assert named(rows, "launch and Python's start").total_ns > 0

@@ -5,10 +5,10 @@ import sys
 import pytest
 
 import itttrace
-from support import PROGRAMS, ROOT, cli, fixture
+from support import PROGRAMS, ROOT, cli, fixture, portable
 
 
-@pytest.mark.parametrize("device", ["CPU", "AUTO"])
+@pytest.mark.parametrize("device", [portable("CPU"), "AUTO"])
 def test_the_function_is_told_what_the_trace_records(tmp_path, device):
     done = cli("run", "-q", "-o", tmp_path, "layer_callbacks.py", device)
     output = json.loads(done.stdout)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import EXAMPLE, minilm, slow, traced
+from support import EXAMPLE, minilm, portable, slow, traced
 
 MS = 1_000_000
 
@@ -21,7 +21,7 @@ def stalls_of(result, cause):
     [
         ("python", "gap", "python", "compute"),
         slow("sleep", "gap", "python", "doze"),
-        slow("gc", "gap", "gc", None),
+        portable("gc", "gap", "gc", None, is_slow=True),
         slow("gil", "call", "gil", "hog"),
         slow("page_faults", "gap", "page_faults", "touch"),
         slow("compile", "gap", "compile", None),

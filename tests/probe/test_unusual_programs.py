@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import itttrace
-from support import HUNG_SECONDS, PROGRAMS, cli, fixture, slow, traced
+from support import HUNG_SECONDS, PROGRAMS, cli, fixture, portable, slow, traced
 
 OLDER = ["2024.6", "2025.4", "2026.0"]
 
@@ -38,7 +38,7 @@ def kernels(result):
     return products.set_index("layer")["kernel"].to_dict()
 
 
-@pytest.mark.parametrize("release", ["current", *map(slow, OLDER)])
+@pytest.mark.parametrize("release", [portable("current"), *map(slow, OLDER)])
 def test_many_in_one_process(tmp_path, release):
     python = sys.executable
     if release in OLDER:

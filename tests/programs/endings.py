@@ -1,6 +1,6 @@
 """`endings.py HOW`: five inferences, and then an end of that kind inside the task "last"."""
 
-import ctypes
+import faulthandler
 import os
 import signal
 import sys
@@ -23,7 +23,9 @@ if how == "exception":
 elif how == "_exit":
     os._exit(3)
 elif how == "segfault":
-    ctypes.string_at(0)
+    faulthandler._sigsegv()  # on Windows, ctypes would catch a true one
+elif how == "killed":  # on Windows, by TerminateProcess
+    os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
 elif how == "in_flight":
     slow = f32_core().compile_model(chain("slow", layers=40, rows=512), "CPU")
     queue = ov.AsyncInferQueue(slow, 4)

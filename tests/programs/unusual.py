@@ -94,6 +94,8 @@ def watched(base, *methods):
 def spied(module, *names):
     with contextlib.ExitStack() as patches:
         for name in names:
+            if (module, name) == (os, "sysconf") and os.name == "nt":
+                continue
             spy = counting(name, getattr(module, name))
             patches.enter_context(mock.patch.object(module, name, spy))
         yield
@@ -568,6 +570,8 @@ def destructors_at_exit():
 
 
 def main():
+    if os.name == "nt":
+        del CASES["timeouts"], CASES["forked_child"]
     for name in sys.argv[1:] or CASES:
         print(f"== {name}")
         seen.clear()

@@ -6,10 +6,13 @@ So py-spy reads the interpreter's memory, while a thread of the launcher directs
 
 from __future__ import annotations
 
+import sys
 import threading
 from contextlib import suppress
 
-STOP_TIMEOUT_S = 5.0
+# How long py-spy may take to hand them in. On Windows, a Python has to start to ask for them.
+LAST_SAMPLES_S = 20.0 if sys.platform == "win32" else 3.0
+STOP_TIMEOUT_S = LAST_SAMPLES_S + 2
 # An interpreter takes about this long to start, and a program that is over by then costs nothing.
 FIRST_LOOK_S = 0.015
 PTRACE_SCOPE = "/proc/sys/kernel/yama/ptrace_scope"

@@ -10,10 +10,13 @@ import time
 
 from itttrace.layout import StacksFailure
 from itttrace.monitor import processes
-from itttrace.monitor.stacks import images, spy
+from itttrace.monitor.stacks import LAST_SAMPLES_S, spy
 from itttrace.monitor.stacks.pace import Pace
 from itttrace.monitor.stacks.segment import Segment
 from itttrace.monitor.stacks.store import Store
+from itttrace.monitor.stacks.strangers import Strangers
+from itttrace.monitor.stacks.systems import system
+from itttrace.monitor.stopwatch import Stopwatch
 
 MOST_PROCESSES = 32
 QUICK_LOOK_S = 0.05
@@ -25,7 +28,6 @@ LAUNCH_NS = 10**9  # in which a shell or a wrapper is likely to start a Python
 HELD_UP_NS = 30_000_000  # a look that comes so much later than it was due
 ATTACHING_NS = 100_000_000  # so long before the window opens, py-spy starts
 RATE_STEP = 2  # a rate that is off by less than this factor is not worth an attachment
-LAST_SAMPLES_S = 3.0  # how long py-spy may take to hand them in
 LAST_SAMPLES_POLL_S = 0.002
 
 
@@ -41,10 +43,10 @@ class Director:
         self._executable = spy.executable()
         self._numbers = itertools.count()
         self._segments: list[Segment] = []  # those whose py-spy has not ended, oldest first
-        self._strangers = images.Strangers()
+        self._strangers = Strangers()
         self._given_up: dict[int, bytes] = {}  # pid: the image that cannot be sampled
         self._sample_cost_ns: dict[int, float] = {}  # by pid
-        self._look_cost_s = 0.0
+        self._stopwatch = Stopwatch()  # of a look
         self._launch_ns = time.perf_counter_ns()
         self._due_ns = self._launch_ns
 
@@ -54,15 +56,14 @@ class Director:
 
     def look(self) -> None:
         now_ns = time.perf_counter_ns()
-        before_s = time.thread_time()
-        self._tree.discover()  # also before the window: an orphan cannot be told later
-        if now_ns < self._start_ns:
-            return
-        cpu_ns = {usage.pid: usage.cpu_ns for usage in self._tree.usage()}
-        running = {pid: image for pid in cpu_ns if (image := images.image(pid))}
-        self._follow(running)
-        pythons = self._pythons(running)
-        self._look_cost_s = time.thread_time() - before_s
+        with self._stopwatch:
+            self._tree.discover()  # also before the window: an orphan cannot be told later
+            if now_ns < self._start_ns:
+                return
+            cpu_ns = {usage.pid: usage.cpu_ns for usage in self._tree.usage()}
+            running = {pid: image for pid in cpu_ns if (image := system.image(pid))}
+            self._follow(running)
+            pythons = self._pythons(running)
 
         if pythons:
             self._pace.observe(now_ns, cpu_ns, held_up=now_ns - self._due_ns > HELD_UP_NS)
@@ -75,8 +76,10 @@ class Director:
 
     def until_next_look_s(self) -> float:
         now_ns = time.perf_counter_ns()
-        affordable_s = min(self._look_cost_s / LOOKING_SHARE, SLOWEST_LOOK_S)
-        wait_s = max(self._wanted_wait_s(now_ns), affordable_s)
+        affordable_s = min(self._stopwatch.cost_s / LOOKING_SHARE, SLOWEST_LOOK_S)
+        wait_s = self._wanted_wait_s(now_ns)
+        if self._segments or now_ns >= self._launch_ns + LAUNCH_NS:  # else the start would be lost
+            wait_s = max(wait_s, affordable_s)
         if now_ns < self._start_ns:
             wait_s = min(wait_s, (self._start_ns - now_ns) / 1e9)
         self._due_ns = now_ns + round(wait_s * 1e9)
@@ -150,7 +153,7 @@ class Director:
             self._give_up(pid, image, StacksFailure.CROWD, str(MOST_PROCESSES))
             return
         try:
-            attached = spy.Spy(self._executable, pid, rate_hz)
+            attached = system.Spy(self._executable, pid, rate_hz)
         except OSError as error:
             self._give_up(pid, image, StacksFailure.OTHER, f"it cannot start: {error.strerror}")
             return
@@ -169,7 +172,7 @@ class Director:
 
     def _is_to_blame(self, segment: Segment) -> bool:
         """For having no samples. A process that ends while py-spy attaches is no failure."""
-        return not segment.is_stopping and images.image(segment.pid) == segment.image
+        return not segment.is_stopping and system.image(segment.pid) == segment.image
 
     def _give_up(self, pid: int, image: bytes, cause: str, detail: str = "") -> None:
         self._given_up[pid] = image

@@ -6,7 +6,7 @@ out of the program's own while that keeps every core busy.
 
 from __future__ import annotations
 
-import os
+from itttrace.monitor.processes import usable_cores
 
 OPENING_HZ = 500
 OPENING_NS = 10 * 10**9
@@ -24,7 +24,7 @@ CALM_PERIODS = 4  # in a row, before the rate rises again: each change costs an 
 class Pace:
     def __init__(self, fixed_hz: int | None, cores: int | None = None) -> None:
         self._fixed_hz = fixed_hz
-        self._cores = cores or len(os.sched_getaffinity(0))
+        self._cores = cores or usable_cores()
         self._opening_end_ns: int | None = None
         self._period_start_ns = 0
         self._cpu_ns: dict[int, int] = {}  # of each process, at the start of the period

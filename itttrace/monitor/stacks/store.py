@@ -47,6 +47,7 @@ class Store:
         numbers = {file: number for number, file in enumerate(files)}
         return {
             "pid": segment.pid,
+            "main_tid": segment.main_tid,
             "origin_ns": segment.spy.origin_ns(),
             "rate_hz": segment.spy.rate_hz,
             "stacks": stacks,

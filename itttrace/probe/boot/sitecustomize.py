@@ -42,6 +42,8 @@ try:
     _run_the_users_own()
 except KeyboardInterrupt:
     # Python would call this a fatal error, with a traceback through our files.
+    if os.name == "nt":
+        os._exit(0xC000013A - 2**32)  # STATUS_CONTROL_C_EXIT
     import signal
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,8 +16,10 @@ from itttrace.sources.events.clock import LONGEST_RUN_NS
 from itttrace.sources.events.labels import LabelMap
 from itttrace.sources.events.process import Process
 from itttrace.sources.facts import EngineNaming
-from itttrace.trace import Metadata, Trace
+from itttrace.trace import Metadata, Run, Trace
 from itttrace.trace.spans import Flaws, Label, Mask, Spans
+
+REDIRECTOR = re.compile(r"(^|Scripts[\\/])python(\.exe)?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,7 @@ class _Readable(NamedTuple):
 def attach(trace: Trace, folder: Path, origin_ns: int, cut_ns: int | None = None) -> EventFiles:
     """Give `trace` the spans, threads and counters in the folder, up to `cut_ns`."""
     readable = _readable_files(trace, folder, origin_ns)
+    trace.run.pid = _program_pid(trace.run, [record for _, record in readable])
     # An exec ends all that was open before it, so only a pid's last file lasts until its exit.
     last_files = {record.pid: file for file, record in readable}
     launched = last_files.get(trace.run.pid or 0)
@@ -105,6 +109,15 @@ def _readable_files(trace: Trace, folder: Path, origin_ns: int) -> list[_Readabl
         elif not file.is_blank():
             trace.notices.append(f"{path.name} is damaged, and none of its events could be read.")
     return sorted(readable, key=lambda found: (found.record.pid, found.record.origin_ns))
+
+
+def _program_pid(run: Run, records: list[ProcessRecord]) -> int | None:
+    """On Windows, a virtual environment's python.exe only starts the real one and waits for it."""
+    if not run.command or not REDIRECTOR.search(run.command[0]):
+        return run.pid
+    if any(record.pid == run.pid for record in records):
+        return run.pid
+    return next((record.pid for record in records if record.parent == run.pid), run.pid)
 
 
 def _add_process(trace: Trace, process: Process) -> None:

@@ -40,6 +40,8 @@ def attach(trace: Trace, path: Path, origin_ns: int) -> None:
     segments = sorted(records.segments, key=lambda segment: segment.start_ns)
     if segments and trace.run.exit_status is None:  # the run lasted at least as long as these
         trace.run.duration_ns = max(trace.end_ns(), *(segment.end_ns for segment in segments))
+    for segment in segments:
+        trace.main_tids.setdefault(segment.pid, segment.main_tid)
     threads = _threads(trace, segments)
     trace.python_stacks = PythonStacks(
         frames=records.tree.named_frames(),

@@ -70,6 +70,8 @@ def remedy_for(failure: Failure) -> str:
 
 
 def _permission(scope: str) -> str:
+    if scope == StacksFailure.ON_WINDOWS:
+        return "run itttrace with the same rights as the program, or add --stack-rate 0"
     if scope == "3":  # which cannot be lowered on a running system
         return "set kernel.yama.ptrace_scope=0 in /etc/sysctl.d and reboot, or add --stack-rate 0"
     if scope in ("1", "2"):

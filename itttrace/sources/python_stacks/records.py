@@ -33,6 +33,7 @@ class SampledThread:
 @dataclass(frozen=True)
 class Segment:
     pid: int
+    main_tid: int
     rate_hz: float
     start_ns: int  # of its first sample
     end_ns: int
@@ -86,6 +87,7 @@ class Records:
         threads = [self._thread(thread, pid, origin_ns, rows) for thread in record["threads"]]
         segment = Segment(
             pid=pid,
+            main_tid=_count(record.get("main_tid") or pid),
             rate_hz=_count(record["rate_hz"]),
             start_ns=min(int(thread.stretches.start[0]) for thread in threads),
             end_ns=max(int(thread.stretches.end[-1]) for thread in threads),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from typing import NamedTuple
 
 from itttrace.trace.python_stacks import NO_CALLER, Origin, PythonFrame
@@ -13,6 +14,7 @@ RUNNER = "runpy"  # what `python -m` runs its module with
 IMPORTERS = ("importlib._bootstrap", "importlib._bootstrap_external", "zipimport")
 FROZEN = re.compile(r"<frozen (?P<module>.+)>")
 INSTALLED = re.compile(r".*/(?:(?:site|dist)-packages|lib(?:64)?/python\d\.\d+t?)/(?P<inside>.+)")
+WINDOWS_STANDARD = re.compile(r"[A-Za-z]:.*/[Ll]ib/(?P<inside>(?P<top>\w+).*)")
 
 
 class SourceFile(NamedTuple):
@@ -23,13 +25,17 @@ class SourceFile(NamedTuple):
 
 def source_file(path: str, package: str, probe_folder: str) -> SourceFile:
     if path.startswith(probe_folder):
-        inside = path.removeprefix(probe_folder)
+        inside = _slashed(path.removeprefix(probe_folder))
         return SourceFile(path, _dotted(f"itttrace/probe/{inside}"), Origin.PROBE)
     if frozen := FROZEN.fullmatch(path):
         return _of_library(path, frozen["module"])
-    if installed := INSTALLED.fullmatch(path):
+    slashed = _slashed(path)
+    if installed := INSTALLED.fullmatch(slashed):
         return _of_library(path, _dotted(installed["inside"]))
-    _, _, name = path.rpartition("/")
+    standard = WINDOWS_STANDARD.fullmatch(slashed)
+    if standard and standard["top"] in sys.stdlib_module_names:
+        return _of_library(path, _dotted(standard["inside"]))
+    _, _, name = slashed.rpartition("/")
     return SourceFile(path, _dotted(f"{package}/{name}"), Origin.USER)
 
 
@@ -40,6 +46,10 @@ def is_torn(function: str, line: int) -> bool:
 
 def _of_library(path: str, module: str) -> SourceFile:
     return SourceFile(path, module, Origin.IMPORT if module in IMPORTERS else Origin.LIBRARY)
+
+
+def _slashed(path: str) -> str:
+    return path.replace("\\", "/")
 
 
 def _dotted(path: str) -> str:

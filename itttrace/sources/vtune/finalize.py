@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 import shutil
 import subprocess
 import tempfile
@@ -12,12 +11,13 @@ from pathlib import Path
 
 from itttrace import vtune_tool
 from itttrace.errors import Error
+from itttrace.names import for_shell
 from itttrace.sources.vtune.paths import DATABASE
 
 
 def command(result: Path) -> str:
     """For the user to run."""
-    return f"`vtune -finalize -r {shlex.quote(str(result))}`"
+    return f"`vtune -finalize -r {for_shell(str(result))}`"
 
 
 @contextmanager
