@@ -40,7 +40,7 @@ cd "$drive/project"
 installed pip install --quiet --disable-pip-version-check --no-compile --only-binary :all: \
     ./*.whl hypothesis pytest pytest-xdist
 
-installed itttrace run scripts/examples/googlenet.py --runs 5 2>&1 | tee summary.txt
+installed itttrace run --stack-rate 10 scripts/examples/googlenet.py --runs 5 2>&1 | tee summary.txt
 grep -q '^conv2/3x3 .*Convolution' summary.txt
 
 # The other files need not even import on Windows.

@@ -20,6 +20,8 @@ PROGRAMS = ROOT / "tests" / "programs"
 EXAMPLE = ROOT / "scripts" / "examples" / "googlenet.py"
 ITTTRACE = [sys.executable, "-m", "itttrace"]
 READING_COMMANDS = ("report", "plot", "export", "compare")  # which start no program
+# Wine stops a program for each word that py-spy reads, which makes it several times slower.
+NO_STACKS = ["--stack-rate", "0"] if WINDOWS else []
 
 HUNG_SECONDS = 600  # ends a wait for something that will never come; no test measures against it
 
@@ -27,6 +29,8 @@ HUNG_SECONDS = 600  # ends a wait for something that will never come; no test me
 def cli(*args, status=0, env=None, cwd=None, **options):
     """Run the real command line, and check its exit status unless `status` is None."""
     arguments = [str(argument) for argument in args]
+    if arguments[:1] == ["run"] and "--stack-rate" not in arguments:
+        arguments[1:1] = NO_STACKS
     common = {"env": {**os.environ, **(env or {})}, "cwd": cwd or PROGRAMS, "timeout": HUNG_SECONDS}
     only_reads = arguments and arguments[0] in READING_COMMANDS
     if forked.AVAILABLE and only_reads and not env and not options:

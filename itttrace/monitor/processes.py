@@ -130,6 +130,17 @@ def _read_usage(pid: int, status: Gauge) -> Usage | None:
     return Usage(pid, int(resident_kib) * KIB, anonymous, int(peak_kib) * KIB, cpu_ns, int(threads))
 
 
+def _private_resident_bytes(pid: int) -> int | None:
+    """psutil would walk every page for it."""
+    if sys.platform != "win32":
+        return None
+    from itttrace import windows
+    from itttrace.probe import working_set
+
+    _, private = working_set.sizes(windows.process(pid, windows.QUERY_LIMITED))
+    return private or None
+
+
 class PsutilTree:
     def __init__(self, root: int) -> None:
         import psutil
@@ -155,6 +166,7 @@ class PsutilTree:
             try:
                 with process.oneshot():
                     memory = process.memory_info()
+                    anonymous = _private_resident_bytes(pid)
                     cpu = process.cpu_times()
                     threads = self._threads.get(pid) or process.num_threads()
             except self._gone:
@@ -163,5 +175,5 @@ class PsutilTree:
             self._threads[pid] = threads
             peak = getattr(memory, "peak_wset", None)  # Windows
             cpu_ns = round((cpu.user + cpu.system) * 1e9)
-            rows.append(Usage(pid, memory.rss, None, peak, cpu_ns, threads))
+            rows.append(Usage(pid, memory.rss, anonymous, peak, cpu_ns, threads))
         return rows

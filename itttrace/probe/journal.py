@@ -11,6 +11,9 @@ from typing import Any
 from . import files, libc
 from .errors import pass_on
 
+if sys.platform == "win32":
+    from . import working_set
+
 FOLDER = os.environ["ITTTRACE_FACTS"]
 END_NS = int(os.environ.get("ITTTRACE_END_NS", 0))
 STATM = "/proc/self/statm" if sys.platform == "linux" else None
@@ -59,7 +62,10 @@ def window_over() -> bool:
 
 
 def memory() -> list[int] | None:
-    """The time, and the process's resident and anonymous bytes."""
+    """The time, and the process's resident and anonymous bytes. The last is 0 if unknown."""
+    if sys.platform == "win32":
+        resident, private = working_set.sizes()
+        return [time.perf_counter_ns(), resident, private] if resident else None
     if STATM is None:
         return None
     try:

@@ -142,7 +142,8 @@ def add_readings(trace: Trace, pid: int, readings: Iterable[tuple[int, int, int]
     time_ns, resident, anonymous = rows.T
     sizes = {counters.PROCESS_RESIDENT: resident, counters.PROCESS_ANONYMOUS: anonymous}
     for name, size in sizes.items():
-        _merge(trace, Series(name, "bytes", time_ns, size.astype(float), pid))
+        if size.all():  # an older Windows does not tell the anonymous part
+            _merge(trace, Series(name, "bytes", time_ns, size.astype(float), pid))
 
 
 def _note_losses(trace: Trace, samples: _Samples, path: Path) -> None:

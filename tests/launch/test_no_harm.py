@@ -18,6 +18,7 @@ from itttrace.launch import collector
 from support import (
     HUNG_SECONDS,
     ITTTRACE,
+    NO_STACKS,
     PROGRAMS,
     ROOT,
     WINDOWS,
@@ -50,7 +51,7 @@ def kill_group(launcher):
 def launched(directory, *args, **options):
     """`itttrace run` in a process group of its own, with pipes to and from the program."""
     with subprocess.Popen(
-        [*ITTTRACE, "run", "-q", "-o", directory, *args],
+        [*ITTTRACE, "run", "-q", "-o", directory, *NO_STACKS, *args],
         cwd=PROGRAMS,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,

@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -22,6 +23,8 @@ def say(**facts):
 
 def sampler():
     """The py-spy that has attached to this process: it then starts its third thread."""
+    while not Path(os.environ["ITTTRACE_FACTS"]).with_name("stacks.jsonl").exists():
+        time.sleep(0.05)
     while True:
         for pid in psutil.pids():
             with suppress(psutil.Error, OSError):

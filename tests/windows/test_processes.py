@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 import itttrace
-from support import HUNG_SECONDS, ITTTRACE, PROGRAMS, cli, on_windows
+from support import HUNG_SECONDS, ITTTRACE, PROGRAMS, cli, on_windows, traced
 
 pytestmark = [pytest.mark.portable, on_windows]
 
@@ -20,7 +20,7 @@ STATUS_CONTROL_C_EXIT = 0xC000013A
 @contextmanager
 def held(result):
     """The launcher, in a console of its own, and what its program has said."""
-    command = [*ITTTRACE, "run", "-q", "-o", result, PROGRAM, "held"]
+    command = [*ITTTRACE, "run", "-q", "-o", result, "--stack-rate", "50", PROGRAM, "held"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(command, creationflags=subprocess.CREATE_NO_WINDOW, **pipes) as launcher:
         try:
@@ -56,7 +56,7 @@ def test_the_program_and_py_spy_end_with_a_killed_launcher(tmp_path):
 
 
 def test_every_thread_and_child_is_sampled_under_its_own_ids(tmp_path):
-    done = cli("run", "-q", "-o", tmp_path, "--stack-rate", 100, PROGRAM, "family")
+    done = cli("run", "-q", "-o", tmp_path, "--stack-rate", 50, PROGRAM, "family")
     assert done.stderr == ""
     family = [json.loads(line) for line in done.stdout.splitlines()]
     result = itttrace.load(tmp_path)
@@ -64,7 +64,13 @@ def test_every_thread_and_child_is_sampled_under_its_own_ids(tmp_path):
     assert spinning(result) == {(said["pid"], said["tid"]) for said in family}
     stacks = " ".join(result.table("stacks")["stack"])
     assert "spawn_main (multiprocessing.spawn)" in stacks
-    assert "family (__main__)" in stacks
+    assert "family (on_windows.py)" in stacks
+
+
+def test_the_probe_reads_the_memory_that_a_compilation_adds(tmp_path):
+    compiling = traced(tmp_path, "calls.py", "plain", flags=["--sample-interval", 0])
+    resident = compiling.table("counters", name="process.resident")["value"]
+    assert 20e6 < resident.iloc[0] < resident.max() < 2e9
 
 
 def test_a_program_is_found_as_a_shell_finds_it(tmp_path):
