@@ -8,6 +8,7 @@ export OPENVINO_TELEMETRY_OPTOUT=1 ITTTRACE_TEST_ALL=1
 rig=$(realpath -m "${ITTTRACE_WINE:-.cache/wine}")
 drive=$rig/prefix/drive_c
 installed() { "$rig/wine" "C:\\venv\\Scripts\\$1.exe" "${@:2}" </dev/null; }
+pip_install() { installed pip install --quiet --disable-pip-version-check --no-compile --only-binary :all: "$@"; }
 
 compile() {
     rm -f dist/*-win_amd64.whl
@@ -24,6 +25,7 @@ make_environment() {
     tests/rigs/wine.sh "$rig"
     rm -rf "$drive/venv"
     "$rig/python" -m venv 'C:\venv' </dev/null
+    pip_install hypothesis pytest pytest-xdist
 }
 
 compile &
@@ -37,8 +39,7 @@ mkdir -p "$drive/project/.cache"
 cp -r tests scripts pyproject.toml dist/*-win_amd64.whl "$drive/project"
 cp -r .cache/windows-clients .cache/windows-rigs "$drive/project/.cache"
 cd "$drive/project"
-installed pip install --quiet --disable-pip-version-check --no-compile --only-binary :all: \
-    ./*.whl hypothesis pytest pytest-xdist
+pip_install ./*.whl
 
 installed itttrace run --stack-rate 10 scripts/examples/googlenet.py --runs 5 2>&1 | tee summary.txt
 grep -q '^conv2/3x3 .*Convolution' summary.txt

@@ -16,12 +16,15 @@ FROM_LINUX = RESULTS / "format-1"
 FROM_WINDOWS = RESULTS / "format-1-windows"  # of calls.py every_way, in a venv under Wine
 
 IMPORT_ALL = """
-import importlib, os, pkgutil, sys
+import importlib, os, pkgutil, re, sys
 import itttrace
+
+# What runs only in a traced program, what is no module, and what needs an extra.
+LEFT_OUT = "probe[.]|__main__|libitttrace|render.exports.parquet"
 
 def import_all():
     for module in pkgutil.walk_packages(itttrace.__path__, "itttrace."):
-        if not module.name.startswith(("itttrace.probe.", "itttrace.__", "itttrace.lib")):
+        if not re.search(LEFT_OUT, module.name):
             importlib.import_module(module.name)
 
 import_all()
