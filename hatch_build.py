@@ -34,7 +34,6 @@ ZIG_FOR_LINUX = {
 FLAGS = ["-std=gnu11", "-O2", "-shared", "-fvisibility=hidden", "-Wall", "-Wextra", "-Wshadow"]
 # Handles and thread destructors outlive the client that loaded us, so dlclose must not unmap us.
 LINUX_FLAGS = ["-fPIC", "-pthread", "-Wl,-z,nodelete"]
-WINDOWS_FLAGS = ["-lntdll"]
 
 
 def own_compiler() -> list[str]:
@@ -69,7 +68,7 @@ def compile_collector(platform: str, folder: Path) -> Path:
 
     if platform.startswith("win"):
         library = folder / "libitttrace.dll"
-        command += [*_sources(without="_linux"), *WINDOWS_FLAGS]
+        command += _sources(without="_linux")
     else:
         library = folder / "libitttrace.so"
         command += [*_sources(without="_windows"), *LINUX_FLAGS]
