@@ -299,6 +299,33 @@ static void wide_and_narrow(void)
     task("晚");
 }
 
+static int mapped_views(void)
+{
+    int count = 0;
+    MEMORY_BASIC_INFORMATION region;
+    for (char *at = NULL; VirtualQuery(at, &region, sizeof region); at += region.RegionSize)
+        count += region.Type == MEM_MAPPED && region.BaseAddress == region.AllocationBase;
+    return count;
+}
+
+static void *brief(void *unused)
+{
+    task("brief");
+    return unused;
+}
+
+static int views_left_by_threads(void)
+{
+    brief(NULL);
+    int before = mapped_views();
+    for (int i = 0; i < 100; i++) {
+        pthread_t id;
+        pthread_create(&id, NULL, brief, NULL);
+        pthread_join(id, NULL);
+    }
+    return mapped_views() - before;
+}
+
 static void *naming(void *unused)
 {
     char name[32];
@@ -375,6 +402,8 @@ int main(int count, char **words)
 #ifdef _WIN32
     else if (!strcmp(scenario, "wide"))
         wide_and_narrow();
+    else if (!strcmp(scenario, "brief"))
+        return views_left_by_threads();
     else if (!strcmp(scenario, "exiting"))
         ((void (*)(void))dlsym(dlopen(argument, 0), "leave_threads_running"))();
 #endif

@@ -5,6 +5,7 @@ import pytest
 from support import fixture, traced
 
 
+@pytest.mark.portable
 def test_ittapi(tmp_path):
     result = traced(tmp_path, "itt_clients.py", "ittapi_calls")
     spans = result.table("spans").set_index("name")

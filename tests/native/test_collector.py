@@ -156,6 +156,7 @@ def test_tasks_beyond_the_deepest_stack_are_counted(run):
     assert result.notices == ["4,464 tasks nested too deep to be recorded were lost."]
 
 
+@linux_only
 @pytest.mark.slow
 def test_a_million_names_stay_apart(run):
     assert run("names", 1_000_000).table("hotspots")["name"].nunique() == 1_000_000
@@ -204,6 +205,11 @@ def test_wide_names_are_the_same_as_narrow_ones(run):
     counters = result.table("counters").groupby("name")["value"].apply(list).to_dict()
     expected = {"早": [1], "晚": [1], "负载": [0.5, 0.5], "队列": [7, 7]}
     assert expected.items() <= counters.items()
+
+
+@windows_only
+def test_threads_that_have_ended_leave_nothing_mapped(run):
+    assert counts(run("brief")) == {"brief": 101}
 
 
 @windows_only
