@@ -23,7 +23,7 @@ DROPPED = {  # at each level of detail
     "kernels": (),
 }
 
-# As in native/os_linux.c.
+# As in native/os.h.
 SPARE_SHARE = 1 / 16
 MOST_SPARE_BYTES = 64 << 20
 

@@ -3,19 +3,16 @@
 import json
 import platform
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 import itttrace
-from support import ROOT, cli, fixture, slow
+from support import ROOT, WINDOWS, cli, fixture, on_windows, slow
 
 pytestmark = pytest.mark.portable
 
-WINDOWS = sys.platform == "win32"
 linux_only = pytest.mark.skipif(WINDOWS, reason="for Linux")
-windows_only = pytest.mark.skipif(not WINDOWS, reason="for Windows")
 
 CLOCK_ERROR_NS = 1000
 
@@ -191,7 +188,7 @@ def test_the_size_limit_stops_the_recording_and_is_named(run):
     assert f"{100_000 - kept:,} events" in notice
 
 
-@windows_only
+@on_windows
 def test_wide_names_are_the_same_as_narrow_ones(run):
     result = run("wide")
     spans = result.table("spans")
@@ -207,12 +204,12 @@ def test_wide_names_are_the_same_as_narrow_ones(run):
     assert expected.items() <= counters.items()
 
 
-@windows_only
+@on_windows
 def test_threads_that_have_ended_leave_nothing_mapped(run):
     assert counts(run("brief")) == {"brief": 101}
 
 
-@windows_only
+@on_windows
 def test_a_lock_that_died_with_its_thread_does_not_hang_the_exit(run, plugin):
     assert counts(run("exiting", plugin))["at exit"] == 1
 
