@@ -35,6 +35,9 @@ EXECUTION_DOMAINS = {
     "ov::phases::npu::inference": "NPU",
 }
 DEVICE_WAITS = ("::wait", "::get_result")  # end the names of the GPU's and the NPU's tasks there
+GPU_EXECUTION = "SyncInferenceGPU"  # followed by the model's friendly name instead
+NAMED_EXECUTION = "::infer::"
+NUMBERED = "\x1f"  # in no task's name: what follows tells the GPU's models of one name apart
 PIPELINE = ("ov::phases::inference", "Inference::pipeline")
 INFERENCE_ID = "InferenceID"  # metadata of the pipeline region, counted up as calls are started
 
@@ -44,6 +47,11 @@ PHASES = {"read model": "read", "compile model": "compile", "import model": "imp
 
 KERNEL_DOMAINS = ("dnnl::primitive::execute", "dnnl::primitive::create")
 TBB_DOMAINS = ("tbb", "tbb.flow", "tbb.algorithm")
+
+# Among the kernels of the performance counters.
+NPU_ENGINES = ("DPU", "Shave", "DMA")
+HOST_KERNEL = "CPU"  # of a layer that the GPU plugin runs on the host
+INPUT_REORDER = "_input_reorder"  # tells it from the GPU's layer that it feeds, and is named after
 
 # Nodes of a runtime graph that compute nothing.
 NOT_LAYERS = ("Input", "Output", "Const", "Parameter", "Result")
@@ -63,6 +71,24 @@ class ProbeTask:
     def title(self) -> str:
         """Without the site, which differs for each shape and would split a model's calls."""
         return f"{self.action} {self.model}".rstrip()
+
+
+class GpuPrimitive:
+    """The parts of the GPU plugin's name for a layer in its tasks: "convolution:conv1"."""
+
+    def __init__(self, name: str) -> None:
+        self.type, _, self.layer = name.partition(":")
+        if not self.layer:
+            self.type = ""
+            self.layer = name
+        elif self.type.startswith("reorder_input_"):
+            self.type = "reorder"
+            self.layer += INPUT_REORDER
+
+
+def is_gpu_kernel(kernel: str) -> bool:
+    """The GPU plugin puts two underscores before the precision, and the CPU plugin one."""
+    return "__" in kernel or kernel == HOST_KERNEL
 
 
 def task_title(domain: str, name: str) -> str:
@@ -90,12 +116,26 @@ def has_true_names(execution: str) -> bool:
 
     Every layer task, where it has a name at all, then carries that of the first layer.
     """
-    return "::infer::" in execution
+    return NAMED_EXECUTION in execution
+
+
+def numbered_execution(execution: str, number: int) -> str:
+    return f"{execution}{NUMBERED}{number}"
+
+
+def names_one_model(execution: str) -> bool:
+    if execution.startswith(GPU_EXECUTION):
+        return NUMBERED in execution
+    return has_true_names(execution)
 
 
 def model_name(execution: str) -> str:
-    """OpenVINO's "ModelN", which is new for each compilation, import and HETERO submodel."""
-    return execution.rpartition(":")[2]
+    """OpenVINO's "ModelN", which is new for each compilation, import and HETERO submodel.
+
+    On a GPU it is the friendly name.
+    """
+    task = execution.partition(NUMBERED)[0]
+    return task.partition(NAMED_EXECUTION)[2] or task.rpartition(":")[2]
 
 
 def layer_type(task: str) -> str:

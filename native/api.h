@@ -9,6 +9,9 @@ typedef struct itt_domain *domain_t;
 typedef struct itt_string *string_t;
 typedef struct itt_counter *counter_t;
 
+/* bind.c */
+bool collector_is_ready(void); /* whether a client has started it */
+
 /* tasks.c */
 void task_begin(domain_t domain, struct itt_id id, struct itt_id parent, string_t name);
 void task_begin_fn(domain_t domain, struct itt_id id, struct itt_id parent, void *function);

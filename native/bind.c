@@ -36,8 +36,10 @@ static bool ready;
 static void configure(void)
 {
     labels_configure();
-    ready = file_configure() && threads_configure();
+    PUBLISH(ready, file_configure() && threads_configure());
 }
+
+bool collector_is_ready(void) { return ACQUIRE(ready); }
 
 static bool start(void)
 {

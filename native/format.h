@@ -71,7 +71,13 @@ enum op {
     OP_RESUME,
     OP_CLOCK,       /* value: os_now_ns at that tick */
     OP_LONG_END,    /* value: the task's start tick */
+    OP_KERNELS,     /* a task's, at the first enqueue; value: the time until that began, and their durations' sum */
+    OP_QUEUE_MADE,  /* value: the handle of an OpenCL queue */
+    OP_QUEUE_USED,  /* value: that of the queue which the thread uses from now on */
+    OP_STRAY_CLOCK, /* the starts of the OP_KERNELS that follow could not be measured */
 };
+
+#define KERNEL_UNIT_NS 10 /* of both halves of an OP_KERNELS' value */
 
 /* Everything but nested tasks. */
 struct event_record {

@@ -24,6 +24,7 @@ static void thread_end(void *state)
     release_blocks(thread);
     free(thread->retained);
     free(thread->watched);
+    free(thread->pending);
     free(thread->stack);
     free(thread);
 }
@@ -37,6 +38,8 @@ static void in_forked_child(void)
     struct thread *thread = current;
     if (thread) {
         release_blocks(thread);
+        free(thread->pending);
+        thread->pending = NULL;
         thread->reach = thread->next_clock = thread->watched_count = 0;
         for (uint32_t i = 0; i < thread->depth; i++)
             thread->stack[i].record = NULL;

@@ -24,6 +24,7 @@ struct thread {
     uint32_t retained_count;
     struct watched *watched;
     uint32_t watched_count, watched_capacity;
+    struct pending *pending; /* OpenCL kernels */
 };
 
 extern THREAD_LOCAL struct thread *current;

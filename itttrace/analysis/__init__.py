@@ -13,11 +13,13 @@ from itttrace.analysis.calls.loop import Loop, find_loop
 from itttrace.analysis.calls.shapes import known_shapes
 from itttrace.analysis.calls.stages import stage_spans
 from itttrace.analysis.calls.threads import main_thread
+from itttrace.analysis.layers.coverage import coverage_notices
 from itttrace.analysis.layers.events import LayerEvents
 from itttrace.analysis.layers.networks import networks
 from itttrace.analysis.layers.placement import placement
 from itttrace.analysis.layers.supplied import unused_notices, with_supplied_graphs
 from itttrace.analysis.layers.timings import timings, typed_keys
+from itttrace.analysis.layers.tracks import engine_tracks, layer_tracks
 from itttrace.analysis.layers.workloads import Workloads
 from itttrace.analysis.notices import notices
 from itttrace.analysis.resources.domains import PowerDomain, power_domains
@@ -108,7 +110,11 @@ class Analysis:
     @cached_property
     def device_tracks(self) -> list[DeviceTrack]:
         """The input's own, and those of the calls."""
-        return self.trace.device_tracks
+        if not self.trace.offloads.kernels and not self.trace.offloads.readings:
+            return self.trace.device_tracks
+        of_calls = layer_tracks(self.models, self.layer_events, self.layer_keys)
+        engines = engine_tracks(self.trace, self.layer_events)
+        return [*self.trace.device_tracks, *of_calls, *engines]
 
     @cached_property
     def host_sides(self) -> dict[Thread, HostSide]:
@@ -153,4 +159,5 @@ class Analysis:
     @cached_property
     def notices(self) -> list[str]:
         unused = unused_notices(self.models, self.trace.facts.supplied)
-        return [*notices(self.trace, self.attribution), *unused]
+        coverage = coverage_notices(self.trace, self.attribution, lambda: self.layer_events)
+        return [*notices(self.trace, self.attribution), *coverage, *unused]

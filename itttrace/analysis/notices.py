@@ -6,11 +6,9 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from itttrace import units, vocabulary
-from itttrace.analysis.calls import measures
 from itttrace.analysis.calls.attribution import Attribution
 from itttrace.trace import Trace
 from itttrace.trace.devices import DeviceTrack, Starts
-from itttrace.trace.facts import Model
 
 MOST_FAILURES = 3  # of set-up, and again of inferences
 LONGEST_ERROR = 200
@@ -37,8 +35,6 @@ def notices(trace: Trace, attribution: Attribution) -> list[str]:
             "Open spans are marked truncated, and are in no percentile."
         )
     found += _untied_calls(attribution)
-    if trace.run.detail != "stages":
-        found += _missing_layer_times(attribution)
     found += _nameless_events(attribution)
     return found
 
@@ -86,29 +82,6 @@ def _untied_calls(attribution: Attribution) -> Iterator[str]:
     elif unseen:
         count = units.plural(unseen, "asynchronous inference")
         yield f"{count} started, but the trace does not show the run."
-
-
-def _missing_layer_times(attribution: Attribution) -> Iterator[str]:
-    calls = attribution.calls
-    completed = calls["model"][measures.is_completed(calls)].value_counts()
-    for label in calls["model"][~calls["failed"]].unique():
-        model = attribution.models[label]
-        if not model.counters:
-            yield from _needs_counters(label, model)
-        elif model.counted and model.counted < completed[label]:
-            some = f"{model.counted:,} of {completed[label]:,}"
-            yield f"The layer times of {label} are the means of only its first {some} calls."
-
-
-def _needs_counters(label: str, model: Model) -> Iterator[str]:
-    devices = [name for name in model.execution_devices if not name.strip("(").startswith("CPU")]
-    if not devices:
-        return
-    remedy = "Add --perf-counters, which changes the compiled model"
-    if not model.device:
-        remedy = "They need the Python API"
-    where = ", ".join(devices)
-    yield f"{label} ran on {where}, where only the performance counters time layers. {remedy}."
 
 
 def _nameless_events(attribution: Attribution) -> Iterator[str]:

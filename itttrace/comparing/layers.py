@@ -23,6 +23,7 @@ from itttrace.trace.facts import Model
 
 LAYER_NOISE = 1.5  # times that of a whole run, in which the layers' own partly cancels
 MIN_DELTA_SHARE = 0.002  # of an inference: among hundreds of layers, some small ones always differ
+MOST_MEANS_SHARE = 0.05  # of the time in layers, for the others to be compared call by call
 SLIGHT = "slight"
 
 Keys = dict[Hashable, Any]  # for each layer, the group or type in which it is summed
@@ -84,13 +85,19 @@ def breakdowns(
             continue
         timed = models.map_with(labels, _TimedModels.layers)
         alignment = align(models.map_with(labels, _TimedModels.network))
-        has_counters = any((side["source"] == FROM_COUNTERS).any() for side in timed)
-        if has_counters or labels not in sampled:
+        if any(map(_rests_on_counters, timed)) or labels not in sampled:
             phases = [mean_times(labels, timed, models.map_with(labels, _TimedModels.model))]
         else:
             phases = sampled[labels]
         for times in phases:
             yield _breakdown(times, alignment, timed, run_noise)
+
+
+def _rests_on_counters(layers: pd.DataFrame) -> bool:
+    """A GPU's few layers on the host have only means, and then count as outside layers."""
+    is_mean = layers["source"] == FROM_COUNTERS
+    mean_ns = layers["self_ns"][is_mean].sum()
+    return bool(is_mean.all() or mean_ns > MOST_MEANS_SHARE * layers["self_ns"].sum())
 
 
 def _breakdown(

@@ -11,12 +11,12 @@ from itttrace import vocabulary
 FILE = "libitttrace.dll" if sys.platform == "win32" else "libitttrace.so"
 REMEDY = "reinstall itttrace on 64-bit Linux or on x64 Windows, or use `run --collector vtune`"
 
-LAYER_DOMAINS = (vocabulary.LAYER_TYPE_DOMAIN, vocabulary.LAYER_DOMAIN, vocabulary.TYPE_ONLY_DOMAIN)
-FINER_DOMAINS = (
-    *vocabulary.KERNEL_DOMAINS,
-    *vocabulary.TBB_DOMAINS,
+LAYER_DOMAINS = (
+    vocabulary.LAYER_TYPE_DOMAIN,
+    *vocabulary.LAYER_DOMAINS,
     vocabulary.GPU_ENQUEUE_DOMAIN,
 )
+FINER_DOMAINS = (*vocabulary.KERNEL_DOMAINS, *vocabulary.TBB_DOMAINS)
 DROPPED = {  # at each level of detail
     "stages": LAYER_DOMAINS + FINER_DOMAINS,
     "layers": FINER_DOMAINS,
@@ -50,6 +50,7 @@ def environment(events: str, detail: str) -> dict[str, str]:
         "ITTTRACE_INNER": vocabulary.LAYER_DOMAIN,
         "ITTTRACE_BATCH": ",".join(vocabulary.EXECUTION_DOMAINS),
         "ITTTRACE_RENAME": ",".join(vocabulary.KERNEL_DOMAINS),
+        **_opencl_layers(detail),
     }
 
 
@@ -69,6 +70,14 @@ def _loading(path: str) -> dict[str, str]:
 
 def _is_ansi(path: str) -> bool:
     return path.encode("ansi", "replace").decode("ansi") == path
+
+
+def _opencl_layers(detail: str) -> dict[str, str]:
+    """The collector times a GPU's kernels as the last layer, which is nearest to the program."""
+    if detail == "stages":
+        return {}
+    layers = (os.environ.get("OPENCL_LAYERS"), library())
+    return {"OPENCL_LAYERS": os.pathsep.join(filter(None, layers))}
 
 
 def lacks_room(folder: str) -> bool:

@@ -14,6 +14,7 @@ from .errors import pass_on
 # Whether ITT events name each model and layer. In 2026.0 all carry the name of the first to run.
 EVENTS_SUFFICE = native.RELEASE >= (2026, 1)
 FEW_USERS = 16
+MANY_CALLS = 128  # among which one more sample moves a mean by less than 1%
 SETTINGS = (
     "PERFORMANCE_HINT",
     "PERFORMANCE_HINT_NUM_REQUESTS",
@@ -29,6 +30,7 @@ SETTINGS = (
     "DYNAMIC_QUANTIZATION_GROUP_SIZE",
     "MULTI_DEVICE_PRIORITIES",
     "PERF_COUNT",
+    "AUTO_BATCH_TIMEOUT",
 )
 
 # Each span of time in which a thread compiled a model or made its first request, as
@@ -41,7 +43,7 @@ class User(Protocol):
     """A request or a queue of the model."""
 
     calling: bool
-    started: dict[int, tuple[str, int]]
+    started: dict[int, Any]
     owner: Any  # a weak reference
 
     def is_running(self) -> bool: ...
@@ -63,6 +65,12 @@ class Compiled:
         # AUTO starts on the CPU, in brackets, while the real device compiles.
         on_cpu = all(device.startswith("CPU") for device in self.devices)
         self.has_events = EVENTS_SUFFICE and on_cpu
+        self.chooses_device = device.startswith(("AUTO", "MULTI"))
+        self.has_our_counters = False  # the program did not ask for them, and so never reads them
+        self.reads_each_call = not on_cpu  # until its counters turn out to hold means
+        self.layer_lists: dict[Any, str] = {}  # the id of each that a reading has had
+        self.latest_call: tuple[int, int] | None = None  # the id of its User, and its slot
+        self.handles: list[Any] = []  # weak references to its CompiledModel objects
         self.tasks: dict[Any, Any] = {}  # by action and input shapes
         self.steady: Any = None  # the task of a call that needs nothing done around it
         self.types: dict[str, str] | None = None  # by layer, for on_layer
@@ -102,7 +110,8 @@ class Compiled:
         )
         # Otherwise `revisit` saves it, once it has its kernels.
         if not self.dynamic or native.has_python_operations():
-            self.save_runtime(model, "compiled")
+            self.graph_due = "compiled"
+            self.save_due_graph(model)
 
     def revisit(self, request: Any) -> None:
         """A dynamic model picks its kernels in its first inference, and AUTO may change device."""
@@ -112,22 +121,50 @@ class Compiled:
         if self.dynamic and not self.has_run:
             self.graph_due = "ran"
         self.has_run = True
-        if self.device.startswith("AUTO"):
-            devices = _devices(native.Request.get_compiled_model(request))
-            if devices != self.devices:
-                self.devices = devices
-                journal.write("model", key=self.key, execution_devices=devices)
-                self.graph_due = "moved"
-        self.save_due_graph(request)
+        model = native.Request.get_compiled_model(request)
+        self.follow_move(model)
+        self.save_due_graph(model)
 
-    def save_due_graph(self, request: Any) -> None:
+    def follow_move(self, model: Any) -> None:
+        if not self.device.startswith("AUTO") or native.has_python_operations():
+            return
+        devices = _devices(model)
+        if devices != self.devices:
+            self.devices = devices
+            self.settings = _settings(model)
+            journal.write("model", key=self.key, execution_devices=devices, moved=self.settings)
+            self.graph_due = "moved"
+
+    def is_on(self, kind: str) -> bool:
+        return any(name.startswith(kind) for name in self.devices)
+
+    def is_running(self) -> bool:
+        return any(user.is_running() for user in list(self.users.values()))
+
+    def graph_must_wait(self) -> bool:
+        """For the model's end: to a GPU's counters, asking for its graph is one more inference."""
+        if self.settings.get("PERF_COUNT") != "YES" or not self.is_on("GPU"):
+            return False
+        return not self.has_our_counters or self.calls < MANY_CALLS
+
+    def live_handles(self) -> list[Any]:
+        """The objects through which the program can still get at the counters."""
+        references = [*self.handles, *(user.owner for user in list(self.users.values()))]
+        handles = (reference() for reference in references)
+        return [handle for handle in handles if handle is not None]
+
+    def save_due_graph(self, model: Any, is_last_chance: bool = False) -> None:
         moment = self.graph_due
-        if moment and self.save_runtime(native.Request.get_compiled_model(request), moment):
+        if moment and self.save_runtime(model, moment, is_last_chance):
             self.graph_due = ""
 
-    def save_runtime(self, model: Any, moment: str) -> bool:
+    def save_runtime(self, model: Any, moment: str, is_last_chance: bool = False) -> bool:
         """False if that must be left for later."""
+        if self.graph_must_wait() and not is_last_chance:
+            return False
         if is_finalizing():  # `serialize` can import nothing any more
+            return True
+        if self.devices == ["NPU"]:  # whose graph is a dummy
             return True
         name = f"{self.key}.{moment}"
         try:
@@ -137,14 +174,14 @@ class Compiled:
             native.serialize(graph, journal.path(f"{name}.xml"))
             journal.write("model", key=self.key, runtime=f"{name}.xml")
             os.remove(journal.path(f"{name}.bin"))  # empty: a runtime graph has no weights
-        except (RuntimeError, FileNotFoundError) as error:  # an NPU has no runtime graph
+        except (RuntimeError, FileNotFoundError) as error:  # as where an NPU has a part
             pass_on(error)
         return True
 
     def runtime_graph(self, model: Any) -> Any:
         """None while any request runs: OpenVINO would wait for that, with the GIL held."""
         calls = self.calls
-        if any(user.is_running() for user in list(self.users.values())):
+        if self.is_running():
             return None
         # Python switches threads at calls and loops, so none can begin between these two lines.
         if self.calls != calls:
@@ -174,10 +211,17 @@ def _settings(model: Any) -> dict[str, str]:
     """A fixed list, since other properties may hold paths or keys."""
     supported = _property(model, "SUPPORTED_PROPERTIES") or ()
     found: dict[str, Any] = {}
+    by_device = []
     if "DEVICE_PROPERTIES" in supported:  # AUTO and HETERO answer for each device
-        for properties in reversed(list((_property(model, "DEVICE_PROPERTIES") or {}).values())):
-            found.update(properties)
-    found.update({name: _property(model, name) for name in SETTINGS if name in supported})
+        by_device = list((_property(model, "DEVICE_PROPERTIES") or {}).values())
+    for properties in reversed(by_device):
+        found.update(properties)
+    is_batched = "AUTO_BATCH_TIMEOUT" in supported  # BATCH answers for more than it lists
+    found.update(
+        {name: _property(model, name) for name in SETTINGS if is_batched or name in supported}
+    )
+    if any(_spell(properties.get("PERF_COUNT")) == "YES" for properties in by_device):
+        found["PERF_COUNT"] = True
     return {name: _spell(found[name]) for name in SETTINGS if found.get(name) is not None}
 
 

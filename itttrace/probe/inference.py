@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 import time
-from _thread import get_ident
+from _thread import get_ident, get_native_id
 from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
@@ -14,7 +14,7 @@ from typing import Any
 from . import handover, hook, journal, native, passive, shapes, tags, watch
 from .compiled import Compiled
 from .errors import from_signal
-from .requests import Requests, attend, finish_when_deleted
+from .requests import Requests, Started, attend, finish_when_deleted, hold
 from .tags import by_id
 from .tasks import (
     Arguments,
@@ -74,7 +74,9 @@ class Infer(Call):
 class Start(Call):
     def done(self, arguments: Arguments, result: Any) -> None:
         requests = by_id[id(arguments[0])]
-        requests.started[requests.slot] = self.site, time.perf_counter_ns()
+        requests.started[requests.slot] = Started(
+            self.site, time.perf_counter_ns(), get_native_id()
+        )
         requests.calling = False
 
 
@@ -135,6 +137,7 @@ def _call(
         note = handover.of_blocking_call if kind is Infer else handover.of_start
         own(note, model, arguments, keywords)
     model.calls += 1
+    model.latest_call = id(requests), requests.slot
     if model.calls == 1:
         own(_before_first_call, model, requests.request(owner, 0), kind)
     requests.calling = task is not None
@@ -284,9 +287,9 @@ def _tagging(iterate: Function, tag: Function) -> Function:
 def _model_wrapped(arguments: Arguments, _: None, start_ns: int) -> None:
     for given in arguments[1:]:
         if model := tags.of(given, Compiled):
-            tags.put(arguments[0], model)
+            hold(model, arguments[0])
 
 
 def _model_handed_out(arguments: Arguments, compiled: Any, start_ns: int) -> None:
     if requests := by_id.get(id(arguments[0])):
-        tags.put(compiled, requests.model)
+        hold(requests.model, compiled)

@@ -46,6 +46,7 @@ State: Any = _bindings.get("VariableState", ())
 Results = passive.imported(f"{_PYTHON_API}.utils.data_helpers", "OVDict")
 QueueClass = _bindings["AsyncInferQueue"]
 PublicQueue = _openvino["AsyncInferQueue"]
+PublicCompiledModel = _openvino["CompiledModel"]
 PublicRequest = _openvino["InferRequest"]
 _Model = _bindings.get("Model", ())
 _PublicModel = _openvino.get("Model", ())

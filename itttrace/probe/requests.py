@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 import atexit
+import time
+from _thread import get_native_id
 from _weakref import ref
-from typing import Any
+from typing import Any, NamedTuple
 
-from . import counters, hook, journal, native, passive, tags, watch
+from . import counters, hook, journal, native, passive, readings, tags, watch
 from .compiled import Compiled
 from .errors import describe, pass_on
 from .tasks import attach, guarded, own
+
+
+class Started(NamedTuple):
+    """An asynchronous call that is not yet settled."""
+
+    site: str
+    time_ns: int
+    tid: int
 
 
 class Requests:
@@ -27,8 +37,7 @@ class Requests:
         self.submitter = 0  # the thread whose `start_async` is about to borrow a request
         self.slot = 0  # in a queue, the request that the next start takes
         self.refusal: Exception | None = None  # what a queue raised when we asked for that slot
-        # By slot: the site and time of a start that is not yet settled.
-        self.started: dict[int, tuple[str, int]] = {}
+        self.started: dict[int, Started] = {}  # by slot
         self.counted = True  # nothing has run since the counters were read
 
     def request(self, owner: Any, slot: int) -> Any:
@@ -52,8 +61,8 @@ class Requests:
                 continue
             start = self.started.pop(slot, None)
             if start and (not model.has_events or hook.layer_callbacks):
-                self._note_latency(self.request(owner, slot), *start)
-                self.over(owner, slot)
+                self._note_latency(self.request(owner, slot), start.site, start.time_ns)
+                self.over(owner, slot, start)
         if slots and (model.calls >= model.next_look or model.graph_due):
             self.look_if_due(owner, slots[0])
 
@@ -63,7 +72,7 @@ class Requests:
         except RuntimeError as error:
             pass_on(error)
             if start := self.started.pop(slot, None):
-                site, time_ns = start
+                site, time_ns, _ = start
                 journal.write("outcome", site=site, time_ns=time_ns, error=describe(error))
             return False
 
@@ -76,11 +85,28 @@ class Requests:
             attach()
             journal.write("outcome", site=site, time_ns=time_ns, latency_ns=round(latency_ms * 1e6))
 
-    def over(self, owner: Any, slot: int = 0) -> None:
+    def over(self, owner: Any, slot: int = 0, start: Started | None = None) -> None:
         """An inference has ended."""
         self.counted = False
+        if self.model.reads_each_call and counters.kept(self.model) and not journal.window_over():
+            own(self._take_reading, owner, slot, start)
         if hook.layer_callbacks:
             own(lambda: watch.deliver(self.layers(self.request(owner, slot))))
+
+    def _take_reading(self, owner: Any, slot: int, start: Started | None) -> None:
+        model = self.model
+        request = self.request(owner, slot)
+        model.follow_move(native.Request.get_compiled_model(request))
+        if model.is_on("(CPU)"):
+            return
+        # A GPU's counters are its stream's: those of whichever call ran there last.
+        if model.is_on("GPU") and (model.latest_call != (id(self), slot) or model.is_running()):
+            return
+        attach()
+        if start:
+            readings.take(model, request, start.tid, start.time_ns)
+        else:
+            readings.take(model, request, get_native_id(), time.perf_counter_ns())
 
     def layers(self, request: Any) -> list[Any]:
         if watch.AVAILABLE and self.model.has_events:
@@ -95,9 +121,10 @@ class Requests:
             return []
         watch.say(
             "on_layer has only the performance counters here: "
-            "durations are running means, and starts are None"
+            "durations are running means, except on an NPU, and starts are None"
         )
-        return [(name, kind, None, mean_ns) for name, kind, _, mean_ns in counters.read([request])]
+        rows = counters.executed(request)
+        return [(*counters.identity(row)[:2], None, 1000 * counters.time_us(row)) for row in rows]
 
     def look_if_due(self, owner: Any, slot: int = 0) -> None:
         """After calls 1, 2, 4, 8...: ever more rarely, yet a kill leaves recent figures."""
@@ -105,8 +132,11 @@ class Requests:
         if model.calls >= model.next_look:
             model.next_look = 2 * model.calls
             own(self._look, owner, slot, journal.memory())
-        elif model.graph_due and not self.started and _seems_idle(model):
-            own(model.save_due_graph, self.request(owner, slot))
+        elif model.graph_due and not self.started and _is_ready_for_graph(model):
+            own(self._save_due_graph, owner)
+
+    def _save_due_graph(self, owner: Any) -> None:
+        self.model.save_due_graph(native.Request.get_compiled_model(self.request(owner, 0)))
 
     def _look(self, owner: Any, slot: int, memory: list[int] | None) -> None:
         attach()
@@ -115,21 +145,29 @@ class Requests:
         self.count(owner)
 
     def count(self, owner: Any) -> None:
-        if not self.counted and counters.kept(self.model):
-            self.counted = True
-            if layers := counters.read(self.all(owner)):
-                model = self.model
-                journal.write("counters", model=model.key, calls=model.calls, layers=layers)
+        model = self.model
+        if self.counted or not counters.kept(model) or model.devices == ["NPU"]:
+            return
+        if model.is_on("GPU") and model.is_running():  # another request may be changing them
+            return
+        self.counted = True
+        layers = counters.means(self.all(owner))
+        if model.chooses_device and model.is_on("GPU"):  # a request may have last run on the CPU
+            layers = [layer for layer in layers if counters.is_gpu_kernel(layer[2])]
+        if layers:
+            journal.write("counters", model=model.key, calls=model.calls, layers=layers)
 
     def finish(self, owner: Any) -> None:
         """The last chance: the owner or the process is about to go."""
         if not self.model.has_events and (self.started or not self.counted):
             own(self._collect, owner)
         if self.model.graph_due:
-            own(self.model.save_due_graph, self.request(owner, 0))
+            compiled = native.Request.get_compiled_model(self.request(owner, 0))
+            _save_last_graph(self.model, compiled, owner)
 
     def _collect(self, owner: Any) -> None:
         self.settle(owner, list(self.started))
+        self.model.follow_move(native.Request.get_compiled_model(self.request(owner, 0)))
         self.count(owner)
 
 
@@ -137,20 +175,35 @@ def attend(model: Compiled, owner: Any) -> None:
     requests = Requests(model, owner)
     tags.put(owner, requests)
     model.enlist(requests)
+    if model.graph_must_wait():
+        finish_when_deleted(requests)
+
+
+def hold(model: Compiled, compiled: Any) -> None:
+    """`compiled` is a CompiledModel object of the program's."""
+    tags.put(compiled, model)
+    model.handles = [handle for handle in model.handles if handle() is not None] + [ref(compiled)]
+    if not model.has_events and counters.kept(model):
+        _look_when_deleted(native.PublicCompiledModel)
 
 
 def finish_when_deleted(requests: Requests) -> None:
+    _look_when_deleted(native.PublicQueue if requests.is_queue else native.PublicRequest)
+
+
+def _look_when_deleted(public: Any) -> None:
     """Only where there is a need: a signal's exception that strikes in any `__del__` is lost.
 
     It goes on OpenVINO's own class, so a subclass keeps the one that it has.
     """
-    public = native.PublicQueue if requests.is_queue else native.PublicRequest
     if "__del__" not in vars(public):
         public.__del__ = _last_look
 
 
-def _seems_idle(model: Compiled) -> bool:
-    """Cheaper than asking each request."""
+def _is_ready_for_graph(model: Compiled) -> bool:
+    """Cheaper than asking each request whether it runs."""
+    if model.graph_must_wait():
+        return False
     for requests in list(model.users.values()):
         if (requests.calling or requests.started) and requests.owner() is not None:
             return False
@@ -160,13 +213,31 @@ def _seems_idle(model: Compiled) -> bool:
 def _last_look(owner: Any) -> None:
     if requests := tags.of(owner, Requests):
         guarded(requests.finish, owner)
+    elif (model := tags.of(owner, Compiled)) and model.graph_due:
+        guarded(_save_last_graph, model, owner, owner)
+
+
+def _save_last_graph(model: Compiled, compiled: Any, leaving: Any) -> None:
+    is_last = all(handle is leaving for handle in model.live_handles())
+    if is_last or not model.graph_must_wait():
+        own(model.save_due_graph, compiled, is_last)
+
+
+def _save_graph_at_exit(model: Compiled, owner: Any) -> None:
+    if requests := tags.of(owner, Requests):
+        owner = native.Request.get_compiled_model(requests.request(owner, 0))
+    model.save_due_graph(owner, is_last_chance=True)
 
 
 @atexit.register
 def _at_exit() -> None:
-    for tag in list(tags.by_id.values()):
-        if type(tag) is Requests:
-            _last_look(tag.owner())
+    tagged = list(tags.by_id.values())
+    users = [tag for tag in tagged if type(tag) is Requests]
+    for user in users:
+        _last_look(user.owner())
+    for model in {user.model for user in users} | {tag for tag in tagged if type(tag) is Compiled}:
+        if model.graph_due and (handles := model.live_handles()):
+            own(_save_graph_at_exit, model, handles[0])
     if hook.layer_callbacks and watch.AVAILABLE:
         own(lambda: watch.deliver(watch.finished()))
     # The probe outlives the program's modules, and must not keep their objects from being closed.

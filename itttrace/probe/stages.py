@@ -19,6 +19,8 @@ from . import (
     native,
     origins,
     passive,
+    readings,
+    requests,
     snapshot,
     states,
     tags,
@@ -49,6 +51,7 @@ _origins: dict[str, Origin] = {}  # by OpenVINO's unique name of a model that wa
 def annotate(openvino: ModuleType) -> None:
     attach()
     native.warm_up()
+    readings.ask_for_npu_profiles()
     core = openvino.Core
     replace(core, "read_model", traced, _read)
     replace(core, "compile_model", traced, lambda *call: Compile("compile", *call))
@@ -115,6 +118,7 @@ def _convert(arguments: Arguments, keywords: Keywords) -> Task:
 class Compile(Stage):
     def __init__(self, action: str, arguments: Arguments, keywords: Keywords) -> None:
         self.source: Any = None
+        self.has_our_counters = False
         if action == "compile":
             self.source = argument(arguments, keywords, 1, "model")
         self.model = native.model(self.source)
@@ -128,15 +132,18 @@ class Compile(Stage):
             unique = self.model.get_name()
             self.origin = _origins.get(unique, self.origin)
             self.name = _readable(self.model.get_friendly_name(), self.origin.name)
-        own(self.ask_for_counters, arguments, keywords)
+        own(self.ask_for_counters, arguments, keywords, action == "import")
         super().__init__(action, self.name)
         journal.write("model", key=self.site, name=self.name, device=self.device, source=unique)
         if self.origin.file:
             journal.write("model", key=self.site, file=self.origin.file)
 
-    def ask_for_counters(self, arguments: Arguments, keywords: Keywords) -> None:
-        if self.config is None or not counters.wanted(arguments[0], self.device, self.config):
+    def ask_for_counters(self, arguments: Arguments, keywords: Keywords, is_import: bool) -> None:
+        if self.config is None:
             return
+        if not counters.wanted(arguments[0], self.device, self.config, is_import):
+            return
+        self.has_our_counters = True
         config = {**self.config, counters.SETTING: "YES"}
         if len(arguments) > 3:
             self.arguments = (*arguments[:3], config, *arguments[4:])
@@ -148,9 +155,12 @@ class Compile(Stage):
             name = native.CompiledModel.get_property(result, "NETWORK_NAME")
             self.name = _readable(str(name), self.origin.name)
         compiled = Compiled(self.site, self.name, self.device, result)
-        tags.put(result, compiled)
+        compiled.has_our_counters = self.has_our_counters
+        requests.hold(compiled, result)
         compiled.claim_names(self.start_ns)
         compiled.describe(result)
+        if self.source is None and counters.ASKED and not counters.kept(compiled):
+            journal.write("model", key=self.site, no_layers="imported")
         if self.source is not None:
             enabled = self.has_cache(arguments[0], compiled.devices)
             journal.write("model", key=self.site, cache_enabled=enabled)

@@ -6,9 +6,12 @@ import time
 from pathlib import Path
 
 from itttrace import layout, units
+from itttrace.errors import Error
 from itttrace.masking import MASK
 from itttrace.sources import events, facts, manifest, python_stacks, samples, secrets
+from itttrace.sources.chrome import npu
 from itttrace.sources.events.blocks import refused_processes
+from itttrace.sources.facts.reader import file_inside
 from itttrace.sources.manifest import Manifest
 from itttrace.trace import Run, Trace
 
@@ -30,6 +33,7 @@ def read(path: Path) -> Trace:
     if launch.window_start_ns or launch.window_end_ns:
         _pause_outside_window(trace, launch.window_start_ns, launch.window_end_ns)
     trace.paused.sort()
+    _attach_npu_profiles(trace, path / layout.FACTS)
     python_stacks.attach(trace, path / layout.STACKS, launch.origin_ns)
     _note_lack_of_room(trace, launch.disk_full)
     return trace
@@ -67,6 +71,24 @@ def _from_vtune(launched: Run) -> Trace:
     if any(MASK in word for word in run.command):
         trace.notices.append(secrets.STILL_STORED.format(place=f"VTune's files in {layout.VTUNE}/"))
     return trace
+
+
+def _attach_npu_profiles(trace: Trace, folder: Path) -> None:
+    """A model's file was written anew after each call, and so is that of its last reading."""
+    last = {reading.profile: reading for reading in trace.offloads.readings if reading.profile}
+    for name, reading in last.items():
+        path = file_inside(folder, name)
+        if path is None:
+            trace.notices.append(f"The NPU's profile {name} is missing from the result.")
+            continue
+        try:
+            tracks = npu.read_profile(path, reading.model, trace.notices)
+        except Error:
+            trace.notices.append(
+                f"The NPU's profile {name} is damaged, so its engines are missing."
+            )
+        else:
+            trace.offloads.profiles.append((reading, tracks))
 
 
 def _note_lack_of_room(trace: Trace, disk_full: bool) -> None:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from lxml import etree
 
+from itttrace import vocabulary
 from itttrace.errors import Error
-from itttrace.sources import markup
-from itttrace.trace.facts import RuntimeLayer
+from itttrace.graph.fates import constant_layers
+from itttrace.sources import markup, text
+from itttrace.trace.facts import LayerCounter, RuntimeLayer
 
 PORT_PRECISIONS = {
     "fp64": "f64",
@@ -19,28 +22,75 @@ PORT_PRECISIONS = {
     "bin": "u1",
     "unspecified": "",
 }
+MEAN_TIME = "execTimeMcs"
+NS_PER_MICROSECOND = 1000
+UNNAMED_RESULT = re.compile(r"Result_\d+")  # as between the parts of a HETERO model
 
 
 def read(path: Path) -> dict[str, RuntimeLayer]:
     """By name, in execution order."""
     net = markup.parse(path)
-    nodes = {node.get("id", ""): node for node in net.iterfind("layers/layer")}
+    nodes = _nodes(net)
     try:
-        inputs = _inputs(net, nodes)
+        names = _layer_names(nodes)
+        inputs = _inputs(net, names)
         in_order = sorted(nodes, key=lambda key: _execution_order(nodes[key]))
-        layers = [_layer(nodes[key], inputs.get(key, ())) for key in in_order]
+        layers = [_layer(nodes[key], names[key], inputs.get(key, ())) for key in in_order]
     except (KeyError, ValueError):
         raise Error(f"{path} is a damaged execution graph: copy it again") from None
     return {layer.name: layer for layer in layers}
 
 
-def _inputs(net: etree._Element, nodes: dict[str, etree._Element]) -> dict[str, tuple[str, ...]]:
+def counters(path: Path) -> list[LayerCounter]:
+    """The graph has the counters too, if they were on.
+
+    Unlike a counter report, it also has a time for the layers that prepare constants, such as a
+    bias's conversion to bf16. Those ran once, at compilation, and are no part of an inference.
+    """
+    constant = constant_layers(read(path))
+    nodes = _nodes(markup.parse(path))
+    found = []
+    for key, name in _layer_names(nodes).items():
+        kind = nodes[key].get("type", "")
+        data = _data(nodes[key])
+        microseconds = text.number(data.get(MEAN_TIME, ""))
+        if microseconds is not None and kind not in vocabulary.NOT_LAYERS and name not in constant:
+            mean_ns = round(microseconds * NS_PER_MICROSECOND)
+            found.append(LayerCounter(name, kind, data.get("primitiveType", ""), mean_ns))
+    return found
+
+
+def _nodes(net: etree._Element) -> dict[str, etree._Element]:
+    return {node.get("id", ""): node for node in net.iterfind("layers/layer")}
+
+
+def _layer_names(nodes: dict[str, etree._Element]) -> dict[str, str]:
+    """By id. A GPU names a reorder after the layer that it feeds, and a layer after its Result."""
+    names = {key: _name(node) for key, node in nodes.items()}
+    given = Counter(names.values())
+    taken = set(given)
+    for key, name in names.items():
+        data = _data(nodes[key])
+        kind = nodes[key].get("type")
+        if not vocabulary.is_gpu_kernel(data.get("primitiveType", "")):
+            continue
+        original = next(iter(_split(data.get("originalLayersNames", ""), name)), "")
+        is_output = f"{name}_result" in given or UNNAMED_RESULT.fullmatch(name)
+        if kind == "Reorder" and given[name] > 1 and not original:
+            names[key] = name + vocabulary.INPUT_REORDER
+        elif is_output and kind not in vocabulary.NOT_LAYERS and original and original not in taken:
+            names[key] = original
+            taken.add(original)
+    return names
+
+
+def _inputs(net: etree._Element, names: dict[str, str]) -> dict[str, tuple[str, ...]]:
     """For each node's id, the names of the nodes that feed it, by port."""
     feeds = defaultdict(list)
     for edge in net.iterfind("edges/edge"):
-        source = nodes[edge.get("from-layer", "")]
+        source = names[edge.get("from-layer", "")]
         port = int(edge.get("to-port", "0"))
-        feeds[edge.get("to-layer", "")].append((port, _name(source)))
+        feeds[edge.get("to-layer", "")].append((port, source))
     return {key: tuple(name for _, name in sorted(fed)) for key, fed in feeds.items()}
 
 
@@ -50,8 +100,8 @@ def _execution_order(node: etree._Element) -> int:
     return int(order) if order.isdigit() else 0
 
 
-def _layer(node: etree._Element, inputs: tuple[str, ...]) -> RuntimeLayer:
-    name = _name(node)
+def _layer(node: etree._Element, name: str, inputs: tuple[str, ...]) -> RuntimeLayer:
+    is_named_after_result = name not in (_name(node), _name(node) + vocabulary.INPUT_REORDER)
     data = _data(node)
     precision = data.get("runtimePrecision", "")
     input_ports = node.findall("input/port")
@@ -67,6 +117,7 @@ def _layer(node: etree._Element, inputs: tuple[str, ...]) -> RuntimeLayer:
         input_precisions=tuple(map(_precision, input_ports)),
         output_shapes=tuple(map(_shape, output_ports)),
         output_precisions=tuple(map(_precision, output_ports)),
+        primitive=_name(node) if is_named_after_result else "",
     )
 
 

@@ -27,7 +27,9 @@ def inferences(
 
     place = "pid" if frame["pid"].nunique() > 1 else "tid"
     mishaps = [name for name in ("failed", "truncated") if frame[name].any()]
-    return Table(frame, brief=["model", "index", place, "shape", "phase", *BRIEF_TIMES, *mishaps])
+    device = ["device"] if frame["device"].nunique() > 1 else []
+    kind = ["model", "index", place, *device, "shape", "phase"]
+    return Table(frame, brief=[*kind, *BRIEF_TIMES, *mishaps])
 
 
 def _public_columns(calls: pd.DataFrame) -> pd.DataFrame:
@@ -52,6 +54,7 @@ def _public_columns(calls: pd.DataFrame) -> pd.DataFrame:
         "failed": calls["failed"],
         "truncated": calls["truncated"],
         "error": calls["error"].astype(str),
+        "device": calls["device"].astype(str),
     }
     return pd.DataFrame(columns)
 

@@ -68,6 +68,8 @@ def layers(
     known = analysis.workloads.of(rows["model"].unique())
     rows = cost.with_cost(rows.reset_index(drop=True), known.workloads, analysis.layers, window)
     notes = list(_notes(rows, known))
+    if any(analysis.models[label].is_batched for label in rows["model"].unique()):
+        notes.append("Under BATCH, a layer runs once for each batch: its figures are a batch's.")
     if breakdown.merges_compilations:
         rows = by_network(rows, analysis.networks, averaged=cost.COUNTS)
         rows = cost.with_rates(rows, rows["mean_ns"])
@@ -115,6 +117,9 @@ def _holders(analysis: Analysis, label: str, name: str) -> Iterator[str]:
 def _brief(rows: pd.DataFrame, breakdown: _Breakdown) -> list[str]:
     columns = ["model"] if rows["model"].nunique() > 1 else []
     columns += breakdown.keys
+    has_several_devices = "device" in rows and rows["device"].nunique() > 1
+    if has_several_devices and "device" not in columns:
+        columns.append("device")
     if breakdown.groups:
         columns += ["layers", "mean_ns"]
     else:

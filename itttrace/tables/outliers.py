@@ -119,7 +119,7 @@ def _brief(frame: pd.DataFrame, steady: pd.DataFrame) -> list[str]:
 
 def _notes(frame: pd.DataFrame, steady: pd.DataFrame, judged: pd.DataFrame) -> Iterator[str]:
     yield (
-        "Typical is the median of the steady calls with the same model and shape; "
+        "Typical is the median of the steady calls with the same model, device and shape; "
         "share is of the call's excess."
     )
     if len(judged) < len(steady):

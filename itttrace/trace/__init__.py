@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from itttrace.trace.devices import DeviceTrack
 from itttrace.trace.facts import Facts
+from itttrace.trace.offloads import Offloads
 from itttrace.trace.python_stacks import PythonStacks
 from itttrace.trace.samples import Profile
 from itttrace.trace.scheduling import Scheduling
@@ -86,6 +87,7 @@ class Trace:
     untimed: dict[str, float] = field(default_factory=dict)
     idle: tuple[int, int] | None = None  # start and end of the idle baseline, before time 0
     metadata: Callable[[], Iterator[Metadata]] = lambda: iter(())
+    offloads: Offloads = field(default_factory=Offloads)
     facts: Facts = field(default_factory=Facts)
     profile: Profile = field(default_factory=Profile)
     python_stacks: PythonStacks = field(default_factory=PythonStacks)

@@ -28,6 +28,7 @@ class RuntimeLayer:
     input_precisions: tuple[str, ...] = ()
     output_shapes: tuple[tuple[int, ...], ...] = ()
     output_precisions: tuple[str, ...] = ()
+    primitive: str = ""  # the GPU plugin's own name for it, where that is its Result's
 
 
 @dataclass(frozen=True)
@@ -114,11 +115,16 @@ class Model:
     cache_enabled: bool | None = None
     first_call_ns: int | None = None
     runtime: dict[str, RuntimeLayer] = field(default_factory=dict)  # by name, in execution order
+    # The CPU's, if AUTO began there and then moved.
+    interim_runtime: dict[str, RuntimeLayer] = field(default_factory=dict)
     graph: Path | None = None  # the source graph: a snapshot without weights, or a model file
     shapes: Shapes | None = None  # for `graph`, where the calls' own shapes were not recorded
     placement: dict[str, str] = field(default_factory=dict)  # operation: device, under HETERO
     counters: list[LayerCounter] = field(default_factory=list)
     counted: int | None = None  # inferences behind `counters`
+    # Those of a GPU's runtime graph, which has layers that `counters` lack.
+    graph_counters: list[LayerCounter] = field(default_factory=list)
+    no_layers: str = ""  # why its counters time none: "imported" or "npu_profiling_type"
     handovers: list[Handover] = field(default_factory=list)  # of calls 1, 2, 4, 8...
     state_bytes: list[int] = field(default_factory=list)  # of as few gets and sets of a state
     benchmark: Benchmark | None = None
@@ -138,6 +144,26 @@ class Model:
     def is_split(self) -> bool:
         """Whether a call passes through several compiled graphs, one for each device."""
         return self.device.startswith("HETERO")
+
+    @property
+    def chooses_device(self) -> bool:
+        """Whether one call may run on another device than the next."""
+        return self.device.startswith(("AUTO", "MULTI"))
+
+    @property
+    def is_batched(self) -> bool:
+        """Whether one execution may serve several calls. A GPU's throughput hint can lead to it."""
+        return "AUTO_BATCH_TIMEOUT" in self.settings
+
+    @property
+    def final_devices(self) -> list[str]:
+        """While the real device compiles, AUTO reports the CPU in brackets."""
+        return [name.strip("()") for name in self.execution_devices]
+
+    def device_of_kind(self, kind: str) -> str:
+        """The full name of its "GPU", such as "GPU.1", unless it has several."""
+        names = {name for name in self.final_devices if name.startswith(kind)}
+        return names.pop() if len(names) == 1 else kind
 
 
 @dataclass(frozen=True)

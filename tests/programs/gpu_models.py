@@ -1,4 +1,4 @@
-"""Models for the GPU of tests/rigs/. Each new kernel takes it seconds to compile, so they are few."""
+"""Models for the GPU of tests/rigs/. Each kernel takes it seconds to compile, so they are few."""
 
 import os
 

@@ -3,6 +3,9 @@
  * While FIXED_US is set, a kernel computes nothing: it keeps the device for at least that many microseconds, and
  * reports exactly that many. A program may change it whenever no inference runs. Without it kernels do run, but those
  * that are written for Intel's subgroups may overrun their buffers.
+ *
+ * While the file named in HOLD_BUILDS exists, no compilation ends. With STRAY_CLOCK set, kernels are stamped as queued
+ * by another clock than the one that stamps their start.
  */
 #include <stdlib.h>
 #include <unistd.h>
@@ -16,8 +19,11 @@ typedef int32_t (*list_devices)(cl_handle platform, uint64_t type, uint32_t room
 typedef int32_t (*enqueue_native)(cl_handle queue, void (*function)(void *), void *argument, size_t size,
                                   uint32_t buffers, const cl_handle *buffer_list, const void **places, uint32_t waits,
                                   const cl_handle *wait_list, cl_handle *event);
+typedef int32_t (*build_function)(cl_handle program, uint32_t count, const cl_handle *devices, const char *options,
+                                  cl_function notify, void *argument);
 
 static const cl_function *driver;
+static char *hold_file;
 
 static unsigned fixed_us(void)
 {
@@ -39,6 +45,14 @@ static int32_t get_device_info(cl_handle device, uint32_t key, size_t size, void
     return error;
 }
 
+static int32_t build_program(cl_handle program, uint32_t count, const cl_handle *devices, const char *options,
+                             cl_function notify, void *argument)
+{
+    while (hold_file && !access(hold_file, F_OK))
+        usleep(1000);
+    return ((build_function)driver[CL_BUILD_PROGRAM])(program, count, devices, options, notify, argument);
+}
+
 static void occupy(void *microseconds) { usleep(*(unsigned *)microseconds); }
 
 static int32_t enqueue_kernel(cl_handle queue, cl_handle kernel, uint32_t dimensions, const size_t *offset,
@@ -56,6 +70,10 @@ static int32_t enqueue_kernel(cl_handle queue, cl_handle kernel, uint32_t dimens
 static int32_t get_event_profiling_info(cl_handle event, uint32_t key, size_t size, void *value, size_t *written)
 {
     cl_query query = (cl_query)driver[CL_GET_EVENT_PROFILING_INFO];
+    if (value && key == CL_COMMAND_QUEUED && getenv("STRAY_CLOCK")) {
+        *(uint64_t *)value = 0;
+        return 0;
+    }
     if (!fixed_us() || !value || key != CL_COMMAND_END)
         return query(event, key, size, value, written);
     int32_t error = query(event, CL_COMMAND_START, size, value, written);
@@ -74,11 +92,13 @@ int32_t clInitLayer(uint32_t entries, const cl_function *below, uint32_t *own_en
     static const cl_function table[CL_ENTRIES] = {
         [CL_GET_DEVICE_IDS] = (cl_function)get_device_ids,
         [CL_GET_DEVICE_INFO] = (cl_function)get_device_info,
+        [CL_BUILD_PROGRAM] = (cl_function)build_program,
         [CL_ENQUEUE_KERNEL] = (cl_function)enqueue_kernel,
         [CL_GET_EVENT_PROFILING_INFO] = (cl_function)get_event_profiling_info,
     };
     if (entries < CL_ENTRIES)
         return CL_INVALID_VALUE;
+    hold_file = getenv("HOLD_BUILDS");
     driver = below;
     *own_entries = CL_ENTRIES;
     *own = table;

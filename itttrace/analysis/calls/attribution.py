@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from itttrace import vocabulary
-from itttrace.analysis.calls import measures, pauses
+from itttrace.analysis.calls import batches, measures, pauses
+from itttrace.analysis.calls.devices import call_devices
 from itttrace.analysis.calls.generation import find_generations
 from itttrace.analysis.calls.labels import labelled
 from itttrace.analysis.calls.matching import AMBIGUOUS, NO_CALL, Matching, Owners, match
@@ -27,6 +28,8 @@ class Attribution:
     """`calls` has a row for each inference, numbered from 0 in the order of their submission:
 
     model, stage, shape, phase, mode  categorical, as in the table `inferences`
+    device                            categorical: the one that ran it, a list under HETERO, or ""
+    batch                             the row that has its executions: its own, but under BATCH
     index                             counts a model's calls from 0
     pid, tid, start_ns, end_ns, duration_ns
     timed                             False if nothing shows its end: its duration is then 0
@@ -49,7 +52,7 @@ class Attribution:
 def attribute(trace: Trace) -> Attribution:
     spans = outline(trace)
     matching = match(trace, spans)
-    native = _find_native_models(trace.facts, spans, matching)
+    native = _find_native_models(spans, matching)
     activities = _with_setup_keys(spans.activities, native)
 
     calls, call_of = _all_calls(
@@ -74,24 +77,34 @@ def attribute(trace: Trace) -> Attribution:
     # A model that was read but never compiled has no label, and goes by its name.
     activity_labels = activities["key"].map(labels).astype(object)
     activities["model"] = activity_labels.fillna(activities["name"].astype(object))
+    executions = spans.executions.assign(call=call_of)[call_of >= 0]
+    calls["device"] = call_devices(calls, executions, models)
     return Attribution(
         models=models,
         calls=_classified(trace, calls, models),
-        executions=spans.executions.assign(call=call_of)[call_of >= 0],
+        executions=executions,
         activities=activities,
-        ambiguous=int((call_of == AMBIGUOUS).sum()),
+        ambiguous=_ambiguous(spans.executions[call_of == AMBIGUOUS]),
     )
+
+
+def _ambiguous(executions: pd.DataFrame) -> int:
+    """Where no OpenCL queue is known, a GPU's have no layers, and the probe times their calls."""
+    has_queue = executions["name"].map(vocabulary.names_one_model).astype(bool)
+    return int(((executions["device"] != "GPU") | has_queue).sum())
 
 
 def _engines(executions: pd.DataFrame) -> pd.MultiIndex:
     return pd.MultiIndex.from_frame(executions[["pid", "name"]])
 
 
-def _find_native_models(facts: Facts, spans: Outline, matching: Matching) -> NativeModels:
+def _find_native_models(spans: Outline, matching: Matching) -> NativeModels:
     uncalled = spans.executions[matching.call_of == NO_CALL]
     unowned = uncalled[~_engines(uncalled).isin(list(matching.owners))]
     unprobed = spans.activities[spans.activities["site"] == ""]
-    return native_models(facts, unowned, unprobed[unprobed["action"].isin(vocabulary.SETUP)])
+    return native_models(
+        spans.engines, unowned, unprobed[unprobed["action"].isin(vocabulary.SETUP)]
+    )
 
 
 def _with_setup_keys(activities: pd.DataFrame, native: NativeModels) -> pd.DataFrame:
@@ -109,10 +122,14 @@ def _all_calls(
     call_of[uncalled] = len(spans.calls) + native_rows
 
     calls = pd.concat([spans.calls.astype({"key": object}), native_calls], ignore_index=True)
-    calls = timed_calls(calls, spans.executions, call_of)
+    leader = np.arange(len(calls))
+    leader[: len(spans.calls)] = batches.leaders(facts, spans.calls, spans.executions, matched)
+    calls = timed_calls(calls, spans.executions, call_of, leader)
     order = np.argsort(calls["submit_ns"].to_numpy(), kind="stable")
+    new_row = np.argsort(order)
     tied = call_of >= 0
-    call_of[tied] = np.argsort(order)[call_of[tied]]
+    call_of[tied] = new_row[call_of[tied]]
+    calls["batch"] = new_row[leader]
     return calls.iloc[order].reset_index(drop=True), call_of
 
 

@@ -46,7 +46,7 @@ class _Execution(NamedTuple):
 
 def match(trace: Trace, outline: Outline) -> Matching:
     call_of = _on_callers_thread(outline)
-    owners = _owners(trace, outline, call_of)
+    owners = _owners(outline, call_of)
 
     elsewhere = np.flatnonzero(call_of == NO_CALL)
     waiting = _waiting_calls(outline.calls, served=call_of)
@@ -70,17 +70,17 @@ def _on_callers_thread(outline: Outline) -> Ints:
     return call_of
 
 
-def _owners(trace: Trace, outline: Outline, call_of: Ints) -> Owners:
+def _owners(outline: Outline, call_of: Ints) -> Owners:
     """From where each engine's name was made, and from the calls in which it has run."""
-    owners = {
-        engine: origin.model for engine, origin in trace.facts.engines.items() if origin.model
-    }
+    owners = {engine: origin.model for engine, origin in outline.engines.items() if origin.model}
     tied = call_of != NO_CALL
     seen = outline.executions.loc[tied, ["pid", "name"]]
     seen = seen.assign(key=outline.calls["key"].array[call_of[tied]])
     for pid, name, key in seen.drop_duplicates().itertuples(index=False):
         owners[Engine(pid, name)] = key
-    return {engine: key for engine, key in owners.items() if vocabulary.has_true_names(engine.name)}
+    return {
+        engine: key for engine, key in owners.items() if vocabulary.names_one_model(engine.name)
+    }
 
 
 def _waiting_calls(calls: pd.DataFrame, served: Ints) -> pd.DataFrame:
@@ -103,29 +103,45 @@ def _serve_in_turn(
             arrival = arrivals.popleft()
             queues.add(arrival.pid, arrival.model, arrival.call)
 
-        possible = [owners[engine]] if engine in owners else queues.models(engine.pid)
+        possible = [owners[engine]] if engine in owners else _candidates(trace, queues, engine)
         models = [key for key in possible if queues.of(engine, key).can_serve(start_ns, end_ns)]
         if len(models) != 1:
             served.append(AMBIGUOUS if models else NO_CALL)
             continue
 
         (model,) = models
-        has_true_name = vocabulary.has_true_names(engine.name)
-        if has_true_name:
+        if vocabulary.names_one_model(engine.name):
             owners[engine] = model
         # Where HETERO's parts all have one name, there is no telling which is a call's last.
-        is_done = has_true_name or model not in split
+        is_done = vocabulary.has_true_names(engine.name) or model not in split
         served.append(queues.of(engine, model).serve(next_end_ns, remove=is_done).row)
     return served, owners
 
 
-def _arrivals(calls: pd.DataFrame) -> Iterator[_Arrival]:
-    deadlines = np.select(
+def _candidates(trace: Trace, queues: Queues, engine: Engine) -> list[str]:
+    """The models that were called so far, but for those that are known to be on other devices."""
+    kind = "GPU" if engine.name.startswith(vocabulary.GPU_EXECUTION) else "CPU"
+
+    def may_own(key: str) -> bool:
+        model = trace.facts.models.get(key)
+        if model is None or model.chooses_device or not model.execution_devices:
+            return True
+        return any(name.startswith(kind) for name in model.execution_devices)
+
+    return list(filter(may_own, queues.models(engine.pid)))
+
+
+def deadlines(calls: pd.DataFrame) -> Ints:
+    """By when each of the outline's calls was over; NEVER if nothing timed it."""
+    return np.select(
         [calls["action"] == "infer", calls["latency_ns"] > 0],
         [calls["end_ns"], calls["end_ns"] + calls["latency_ns"]],
         NEVER,
     )
-    waiting = map(Call, deadlines.tolist(), calls.index.tolist())
+
+
+def _arrivals(calls: pd.DataFrame) -> Iterator[_Arrival]:
+    waiting = map(Call, deadlines(calls).tolist(), calls.index.tolist())
     return map(_Arrival, calls["start_ns"].tolist(), calls["pid"].tolist(), calls["key"], waiting)
 
 

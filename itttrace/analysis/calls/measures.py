@@ -13,7 +13,7 @@ import pandas as pd
 from itttrace.trace.intervals import Intervals
 from itttrace.trace.spans import Ints
 
-ALIKE = ["model", "shape", "phase"]  # what like calls have in common
+ALIKE = ["model", "shape", "phase", "device"]  # what like calls have in common
 MIN_ALIKE = 3  # calls, for one of them to be typical
 
 

@@ -9,7 +9,9 @@ import pandas as pd
 
 from itttrace import vocabulary
 from itttrace.analysis.calls.matching import Owners
-from itttrace.trace.facts import Engine, Facts, Model
+from itttrace.trace.facts import Engine, EngineOrigin, Model
+
+Origins = dict[Engine, EngineOrigin]
 
 
 @dataclass
@@ -41,10 +43,10 @@ class _Round:
     engines: list[_SeenEngine] = field(default_factory=list)
 
 
-def native_models(facts: Facts, executions: pd.DataFrame, setup: pd.DataFrame) -> NativeModels:
+def native_models(origins: Origins, executions: pd.DataFrame, setup: pd.DataFrame) -> NativeModels:
     """A model for each engine in `executions`, tied to its rows of `setup` where that is sure."""
     found = NativeModels()
-    for pid, engines in _engines_by_process(facts, executions).items():
+    for pid, engines in _engines_by_process(origins, executions).items():
         for seen in engines:
             found.models[seen.model.key] = seen.model
             found.owners[seen.engine] = seen.model.key
@@ -59,7 +61,7 @@ def native_models(facts: Facts, executions: pd.DataFrame, setup: pd.DataFrame) -
     return found
 
 
-def _engines_by_process(facts: Facts, executions: pd.DataFrame) -> dict[int, list[_SeenEngine]]:
+def _engines_by_process(origins: Origins, executions: pd.DataFrame) -> dict[int, list[_SeenEngine]]:
     summary = executions.groupby(["pid", "name"], observed=True).agg(
         device=("device", "first"),
         first_ns=("start_ns", "min"),
@@ -69,8 +71,9 @@ def _engines_by_process(facts: Facts, executions: pd.DataFrame) -> dict[int, lis
     for pid, task, device, first_ns, count in summary.reset_index().itertuples(index=False):
         engine = Engine(pid, task)
         name = vocabulary.model_name(task)
-        model = Model(f"{pid}:{name}", name, pid, execution_devices=(device,))
-        origin = facts.engines.get(engine)
+        key = f"{pid}:{task if vocabulary.NUMBERED in task else name}"
+        model = Model(key, name, pid, execution_devices=(device,))
+        origin = origins.get(engine)
         made_ns = origin.made_ns if origin else first_ns
         found.setdefault(pid, []).append(_SeenEngine(engine, model, made_ns, count))
     return found

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from itttrace import vocabulary
+from itttrace.analysis.calls.engines import find_engines
 from itttrace.trace import Trace
-from itttrace.trace.facts import Outcome, Site
+from itttrace.trace.facts import Engine, EngineOrigin, Outcome, Site
 from itttrace.trace.intervals import NEVER, NOT_INSIDE, enclosing
 from itttrace.trace.spans import Ints, Label, Mask, Spans
 
@@ -38,6 +39,7 @@ class Outline:
     calls: pd.DataFrame  # through the Python API
     executions: pd.DataFrame
     activities: pd.DataFrame  # all else: set-up, waits, callbacks, generations and our own work
+    engines: dict[Engine, EngineOrigin]
 
 
 def outline(trace: Trace) -> Outline:
@@ -47,13 +49,17 @@ def outline(trace: Trace) -> Outline:
 
     is_call = spans["action"].isin(vocabulary.CALLING)
     is_execution = spans["action"] == EXECUTION
-    # On a GPU or NPU the plugin's tasks show only the host's side, and the probe times the call.
+    # An NPU's task names no model and shows only blocking calls, which the probe times anyway.
     is_probed = spans["pid"].isin(spans["pid"][is_call].unique())
-    is_host_side = is_probed & (spans["device"] != "CPU")
+    is_needless = is_probed & (spans["device"] == "NPU")
+    executions = spans[is_execution & ~is_needless].reset_index(drop=True)
+    activities = spans[~is_call & ~is_execution].reset_index(drop=True)
+    engines = find_engines(trace, executions, activities)
     return Outline(
         calls=spans[is_call].reset_index(drop=True),
-        executions=spans[is_execution & ~is_host_side].reset_index(drop=True),
-        activities=spans[~is_call & ~is_execution].reset_index(drop=True),
+        executions=engines.executions,
+        activities=activities,
+        engines=engines.origins,
     )
 
 

@@ -13,9 +13,13 @@ MODES = {"infer": "sync", "submit": "async", EXECUTION: "native"}  # by the outl
 PLACE = ["tid", "start_ns", "end_ns", "truncated"]
 
 
-def timed_calls(calls: pd.DataFrame, executions: pd.DataFrame, call_of: Ints) -> pd.DataFrame:
+def timed_calls(
+    calls: pd.DataFrame, executions: pd.DataFrame, call_of: Ints, leader: Ints
+) -> pd.DataFrame:
     """A synchronous inference lasts as long as its call. Any other is where and when it ran."""
     runs = _runs(executions, call_of)
+    was_run = np.isin(leader, runs.index)
+    runs = runs.loc[leader[was_run]].set_axis(calls.index[was_run])
     was_seen = calls.index.isin(runs.index)
     was_submitted = (calls["action"] == "submit") & ~calls["refused"]
     is_native = calls["action"] == EXECUTION

@@ -35,6 +35,8 @@ def with_cost(
     for workload in workloads:
         is_own = (rows["model"] == workload.label).to_numpy()
         own = _row_costs(rows[is_own], workload, layers, window)
+        if workload.model.is_batched:
+            own = _of_batches(own, workload.calls["batch"])
         counts[is_own] = own.counts
         is_mean[is_own] = own.is_mean
     columns = {name: nullable(column) for name, column in zip(COUNTS, counts.T, strict=True)}
@@ -81,6 +83,16 @@ def _row_costs(
             counts[chosen] = means.round()
             is_mean[chosen] = np.count_nonzero(weights) > 1
     return _RowCosts(counts, is_mean)
+
+
+def _of_batches(costs: _RowCosts, batch_of_call: pd.Series[int]) -> _RowCosts:
+    """Under BATCH a layer runs once for several calls, and reads its weights once."""
+    sizes = batch_of_call.value_counts()
+    if sizes.empty:
+        return costs
+    factors = [1 if name == "weight_bytes" else sizes.mean() for name in COUNTS]
+    counts = np.where(costs.counts == UNKNOWN, UNKNOWN, np.round(costs.counts * factors))
+    return _RowCosts(counts.astype(np.int64), costs.is_mean | (sizes.nunique() > 1))
 
 
 def _costs_by_shape(workload: Workload, layers: pd.DataFrame, names: list[str]) -> Ints:

@@ -1,4 +1,4 @@
-"""What the ITT events say of layers: which there are, and their times overall and in each call."""
+"""The layers that were timed in each call: which there are, and their times overall and by call."""
 
 from __future__ import annotations
 
@@ -10,9 +10,12 @@ import pandas as pd
 from itttrace import vocabulary
 from itttrace.analysis.calls.attribution import Attribution
 from itttrace.analysis.layers.numbering import Numbering
+from itttrace.analysis.layers.offloaded import DeviceLayer, DeviceReader, DeviceRuns, busy_times
+from itttrace.analysis.layers.readings import PlacedReading
 from itttrace.analysis.layers.runs import LayerReader, LayerRuns
 from itttrace.analysis.layers.sums import Sums
 from itttrace.trace import Trace
+from itttrace.trace.devices import Starts
 from itttrace.trace.spans import Ints, Label
 
 NO_GROUP = -1
@@ -24,25 +27,50 @@ class LayerEvents:
 
     keys     A row for each layer: model, layer, type as far as the events give it, and `named`.
              That is false where they give only the type, which then stands in for the name.
+             The layers of a GPU or NPU also have a `device`, and may have a `kernel`.
     times    For each row of `keys`, the columns of `Sums.frame`.
     call_ns  For each call, its time in layers; 0 where there are no events of them.
+    numbers_by_starts  The rows of `keys` that ran on a device with each kind of starts.
     """
 
     def __init__(self, trace: Trace, attribution: Attribution) -> None:
         self._reader = LayerReader(trace, attribution)
         self._is_first_call = (attribution.calls["stage"] == "first_infer").to_numpy()
+        self._batch = attribution.calls["batch"].to_numpy()
         self._span_count = trace.run.span_count
 
         self.call_ns = np.zeros(len(attribution.calls), np.int64)
         sums = Sums(self._is_first_call, self._span_count)
-        for runs in self.runs():
+        for runs in self.host_runs():
             sums.add(runs.layer, runs)
             np.add.at(self.call_ns, runs.call, runs.self_time)
+        on_host = self._reader.layers_met()
+
+        self._device_reader = DeviceReader(trace, attribution, first_number=len(on_host))
+        self.numbers_by_starts: dict[Starts, set[int]] = {}
+        for runs, starts in self.device_runs():
+            sums.add(runs.layer, runs)
+            np.add.at(self.call_ns, runs.call, busy_times(runs))
+            self.numbers_by_starts.setdefault(starts, set()).update(np.unique(runs.layer).tolist())
+
+        self.call_ns = self.call_ns[self._batch]
         self.times = sums.frame()
-        self.keys = _keys(trace, attribution, self._reader.layers_met())
+        self.keys = _keys(trace, attribution, on_host, self._device_reader.layers_met())
 
     def runs(self) -> Iterator[LayerRuns]:
+        """Those of a batch belong to one of its calls: see the column `batch`."""
+        yield from self.host_runs()
+        yield from (runs for runs, _ in self.device_runs())
+
+    def host_runs(self) -> Iterator[LayerRuns]:
         return self._reader.runs()
+
+    @property
+    def readings(self) -> list[PlacedReading]:
+        return self._device_reader.readings
+
+    def device_runs(self) -> Iterator[DeviceRuns]:
+        return self._device_reader.runs()
 
     def times_by_group(self, group_of_call: Ints) -> pd.DataFrame:
         """As `times`, for each `group` of calls and `key` of a layer, but for NO_GROUP."""
@@ -62,7 +90,7 @@ class LayerEvents:
             return []
         group_of_call = np.full(len(self.call_ns), NO_GROUP)
         for number, calls in enumerate(groups):
-            group_of_call[calls.index] = number
+            group_of_call[self._batch[calls.index]] = number
         chunks = list(self._runs_of_groups(group_of_call))
         none = np.empty(0, np.int64)
         call = np.concatenate([none, *(runs.call for runs in chunks)])
@@ -74,11 +102,12 @@ class LayerEvents:
         matrices = []
         for number, calls in enumerate(groups):
             own = members.get(number, none)
-            rows = calls.index.get_indexer(pd.Index(call[own]))
+            batch_of_call, batches = pd.factorize(self._batch[calls.index])
+            rows = pd.Index(batches).get_indexer(pd.Index(call[own]))
             columns, used = pd.factorize(name_of_layer[layer[own]])
-            times = np.zeros((len(calls), len(used)), np.int64)
+            times = np.zeros((len(batches), len(used)), np.int64)
             np.add.at(times, (rows, columns), self_time[own])
-            matrices.append(pd.DataFrame(times, calls.index, names[used]))
+            matrices.append(pd.DataFrame(times[batch_of_call], calls.index, names[used]))
         return matrices
 
     def _runs_of_groups(self, group_of_call: Ints) -> Iterator[LayerRuns]:
@@ -92,24 +121,30 @@ def with_outside(self_times: pd.DataFrame, calls: pd.DataFrame) -> pd.DataFrame:
     return self_times.join(outside_ns.clip(lower=0).rename(OUTSIDE))
 
 
-def _keys(trace: Trace, attribution: Attribution, layers: list[tuple[int, int]]) -> pd.DataFrame:
+def _keys(
+    trace: Trace,
+    attribution: Attribution,
+    on_host: list[tuple[int, int]],
+    on_devices: list[DeviceLayer],
+) -> pd.DataFrame:
     models = list(attribution.models)
     nameless = _nameless_models(attribution)
     type_tasks = _type_tasks(trace)
     rows = []
-    for position, number in layers:
+    for position, number in on_host:
         model = models[position]
         label = trace.labels[number]
         kind = _layer_type(label, type_tasks.get(number, ""))
         if model in nameless:
-            rows.append((model, kind or vocabulary.GENERIC_TYPE, kind, False))
+            rows.append((model, kind or vocabulary.GENERIC_TYPE, kind, "", "", False))
         else:
-            rows.append((model, label.name, kind, True))
-    return pd.DataFrame(rows, columns=["model", "layer", "type", "named"]).astype({"named": bool})
+            rows.append((model, label.name, kind, "", "", True))
+    rows += [(*layer, True) for layer in on_devices]
+    return pd.DataFrame(rows, columns=[*DeviceLayer._fields, "named"]).astype({"named": bool})
 
 
 def _nameless_models(attribution: Attribution) -> set[str]:
-    executions = attribution.executions
+    executions = attribution.executions[attribution.executions["device"] == "CPU"]
     is_named = executions["name"].map(vocabulary.has_true_names).astype(bool)
     return set(attribution.calls["model"].iloc[executions["call"][~is_named]].unique())
 

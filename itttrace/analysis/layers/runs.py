@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,7 +40,7 @@ class LayerRuns:
 
 
 @dataclass(frozen=True)
-class _Executions:
+class Executions:
     """Of one thread, in start order."""
 
     start: Ints
@@ -58,6 +58,17 @@ class _Executions:
         return np.repeat(owners, np.diff(edges, prepend=0, append=len(times)))
 
 
+def executions_by_thread(attribution: Attribution) -> dict[Hashable, Executions]:
+    executions = attribution.executions
+    start = executions["start_ns"].to_numpy()
+    end = executions["end_ns"].to_numpy()
+    call = executions["call"].to_numpy()
+    return {
+        thread: Executions(start[rows], end[rows], call[rows])
+        for thread, rows in executions.groupby(["pid", "tid"]).indices.items()
+    }
+
+
 class LayerReader:
     """Makes passes over a trace's layers. A layer, a label in one model, keeps its number."""
 
@@ -66,15 +77,7 @@ class LayerReader:
         self._is_layer = trace.select(lambda label: label.domain in vocabulary.LAYER_DOMAINS)
         self._model_of_call = np.asarray(attribution.calls["model"].cat.codes, np.int64)
         self._numbering = Numbering(len(attribution.models), int(self._is_layer.sum()))
-
-        executions = attribution.executions
-        start = executions["start_ns"].to_numpy()
-        end = executions["end_ns"].to_numpy()
-        call = executions["call"].to_numpy()
-        self._executions = {
-            thread: _Executions(start[rows], end[rows], call[rows])
-            for thread, rows in executions.groupby(["pid", "tid"]).indices.items()
-        }
+        self._executions = executions_by_thread(attribution)
 
     def runs(self) -> Iterator[LayerRuns]:
         """Leaves out those that ran outside any call, as in compilation, or never ended."""

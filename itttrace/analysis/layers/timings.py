@@ -1,4 +1,4 @@
-"""A row for each executed layer: what it is, and its time from ITT events or from the counters."""
+"""A row for each executed layer: what it is, and its time in each call or by the counters."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import pandas as pd
 from itttrace import vocabulary
 from itttrace.analysis.calls import measures
 from itttrace.analysis.layers import groups
+from itttrace.analysis.layers.counters import layer_counters
 from itttrace.analysis.layers.devices import layer_devices, model_device
 from itttrace.analysis.layers.events import NO_GROUP, LayerEvents
 from itttrace.errors import Unavailable
@@ -17,6 +18,7 @@ from itttrace.trace.facts import Model, RuntimeLayer
 from itttrace.trace.intervals import Window
 
 FROM_EVENTS = "itt"
+FROM_DEVICE = "device"
 FROM_COUNTERS = "counters"
 TIMES = ["count", "total_ns", "self_ns", "first_ns", "p50_ns", "p99_ns"]
 
@@ -39,12 +41,18 @@ class _CountedLayer(NamedTuple):
     first_ns: int | None
 
 
+class _Inferences(NamedTuple):
+    on_gpu: int | None
+    elsewhere: int | None
+
+
 def typed_keys(events: LayerEvents, models: dict[str, Model]) -> pd.DataFrame:
     """The events' keys with each layer's true type, which for many only the runtime graph has."""
     types = []
-    for model, layer, kind in events.keys[["model", "layer", "type"]].itertuples(index=False):
-        node = models[model].runtime.get(layer)
-        types.append(node.type if node else kind)
+    nodes = {label: _Nodes(models[label]) for label in events.keys["model"].unique()}
+    keys = events.keys[["model", "layer", "type", "device"]]
+    for model, layer, kind, device in keys.itertuples(index=False):
+        types.append(nodes[model].find(layer, kind, is_on_cpu=not device).type)
     return events.keys.assign(type=types)
 
 
@@ -88,15 +96,22 @@ def counted_layer_ns(model: Model) -> int:
 
 def _counted(models: dict[str, Model], calls: pd.DataFrame, measured: pd.DataFrame) -> pd.DataFrame:
     """The layers that only the counters have timed."""
-    named = measured[measured["named"]]
-    known = set(zip(named["model"], named["layer"], strict=True))
-    inferences = calls["model"][measures.is_completed(calls)].value_counts()
+    completed = calls[measures.is_completed(calls)]
     rows = []
     for label, model in models.items():
-        runs = inferences.get(label) or model.counted
-        for layer in model.counters:
-            if (label, layer.name) in known or layer.type in vocabulary.NOT_LAYERS:
+        if not model.counters:
+            continue
+        own = measured[measured["named"] & (measured["model"] == label)]
+        on_host = set(own["layer"][own["device"] == ""])
+        has_gpu_kernels = own["device"].str.startswith("GPU") & (own["kernel"] == "")
+        inferences = _inferences(model, completed[completed["model"] == label])
+        for layer in layer_counters(model):
+            is_gpus = vocabulary.is_gpu_kernel(layer.kernel)
+            if is_gpus and layer.kernel != vocabulary.HOST_KERNEL and has_gpu_kernels.any():
                 continue
+            if not is_gpus and layer.name in on_host:
+                continue
+            runs = inferences.on_gpu if is_gpus else inferences.elsewhere
             total_ns = layer.mean_ns * (runs or 1)
             rows.append(
                 _CountedLayer(
@@ -111,7 +126,8 @@ def _counted(models: dict[str, Model], calls: pd.DataFrame, measured: pd.DataFra
 def _described(
     models: dict[str, Model], measured: pd.DataFrame, counted: pd.DataFrame, splits: list[str]
 ) -> pd.DataFrame:
-    parts = [measured.assign(source=FROM_EVENTS, kernel=""), counted.assign(source=FROM_COUNTERS)]
+    sources = np.where(measured["device"] == "", FROM_EVENTS, FROM_DEVICE)
+    parts = [measured.assign(source=sources), counted.assign(source=FROM_COUNTERS, device="")]
     layers = pd.concat(parts, ignore_index=True)
     layers[list(Description._fields)] = _descriptions(models, layers)
     layers = layers.astype({"model": str, "layer": str, "source": str})
@@ -131,22 +147,52 @@ def _described(
     return groups.largest_first(layers[columns])
 
 
+def _inferences(model: Model, completed: pd.DataFrame) -> _Inferences:
+    """A batch counts once, as it does in the counters."""
+    runs = completed.drop_duplicates("batch")
+    every = len(runs) or model.counted
+    on_gpu = int(runs["device"].astype(str).str.startswith("GPU").sum())
+    if not model.chooses_device or on_gpu in (0, every):
+        return _Inferences(every, every)
+    return _Inferences(on_gpu, len(runs) - on_gpu)
+
+
 def _descriptions(models: dict[str, Model], layers: pd.DataFrame) -> pd.DataFrame:
     devices = {label: layer_devices(models[label]) for label in layers["model"].unique()}
-    rows = layers[["model", "layer", "type", "kernel", "source"]].itertuples(index=False)
+    nodes = {label: _Nodes(models[label]) for label in devices}
+    rows = layers[["model", "layer", "type", "kernel", "device", "source"]].itertuples(index=False)
     found = []
-    for label, name, kind, kernel, source in rows:
+    for label, name, kind, kernel, device, source in rows:
         model = models[label]
-        node = model.runtime.get(name) or RuntimeLayer(name, kind)
-        device = devices[label].get(name) or _device_outside_graph(model, source)
+        node = nodes[label].find(name, kind, is_on_cpu=source == FROM_EVENTS)
+        device = device or devices[label].get(name) or model_device(model)
+        is_one_cpu = device.startswith("CPU") and "," not in device
+        if source == FROM_EVENTS and not is_one_cpu:  # only the CPU plugin emits them
+            device = "CPU"
+        elif source == FROM_COUNTERS and vocabulary.is_gpu_kernel(kernel):
+            device = model.device_of_kind("GPU")
         fused = ",".join(node.fused)
         found.append(Description(node.type, kernel or node.kernel, node.precision, device, fused))
     return pd.DataFrame(found, columns=list(Description._fields), dtype=str)
 
 
-def _device_outside_graph(model: Model, source: str) -> str:
-    """For a layer that the runtime graph lacks. Only the CPU plugin emits events of layers."""
-    device = model_device(model)
-    if source == FROM_EVENTS and not device.startswith("CPU"):
-        return "CPU"
-    return device
+class _Nodes:
+    """Finds a layer in the graph of the device that ran it: AUTO may have used two."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        # All that is known of a GPU's layers if its runtime graph could not be had.
+        self._counted = {
+            counter.name: RuntimeLayer(counter.name, counter.type, counter.kernel)
+            for counter in layer_counters(model)
+            if vocabulary.is_gpu_kernel(counter.kernel)
+        }
+
+    def find(self, layer: str, kind: str, is_on_cpu: bool) -> RuntimeLayer:
+        if is_on_cpu:
+            node = (self._model.interim_runtime or self._model.runtime).get(layer)
+        else:
+            node = self._model.runtime.get(layer) or self._counted.get(layer)
+        if node is None or (is_on_cpu and vocabulary.is_gpu_kernel(node.kernel)):
+            return RuntimeLayer(layer, kind)
+        return node

@@ -62,7 +62,7 @@ class Workload:
     def runtime_layers(self, layers: pd.DataFrame) -> dict[str, RuntimeLayer]:
         """The nodes of the runtime graph, and those of the model's timed `layers` that it lacks."""
         timed = layers[layers["model"] == self.label]
-        runtime = dict(self.model.runtime)
+        runtime = dict(self.model.runtime or self.model.interim_runtime)
         for name, kind in zip(timed["layer"], timed["type"], strict=True):
             runtime.setdefault(name, RuntimeLayer(name, kind))
         return runtime
@@ -110,7 +110,7 @@ class Workloads:
         model = self._models[label]
         graph = graph_of(label, model)
         is_own = (self._calls["model"] == label) & ~self._calls["failed"]
-        calls = self._calls.loc[is_own, ["shape", "phase", "start_ns"]]
+        calls = self._calls.loc[is_own, ["shape", "phase", "start_ns", "batch"]]
         shapes = _recorded_shapes(graph, calls, self._shapes)
         if not shapes:
             shapes = {UNRECORDED: _assumed_shapes(label, model, graph)}

@@ -63,7 +63,7 @@ def owning_layers(
     _require(trace, layers, "layers")
     periods = [
         _Periods(runs.thread, runs.start, runs.start + runs.duration, runs.layer)
-        for runs in events.runs()
+        for runs in events.host_runs()
     ]
     return _owners(samples, layers, periods, workers)
 

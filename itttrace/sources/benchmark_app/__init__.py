@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from itttrace.errors import Error
-from itttrace.sources import text
+from itttrace.sources import runtime_graph, text
 from itttrace.sources.benchmark_app import console, counters, execution_graph, printed, statistics
 from itttrace.trace import Run, Trace
 from itttrace.trace.facts import HOW_TO_GET_COUNTERS, Model
@@ -37,7 +37,7 @@ def read(path: Path) -> Trace:
     graph_files = sorted(folder.glob("*.xml"))
     if execution_graph.recognises(head):
         model = statistics.beside(folder, ".csv").model()
-        model.counters = execution_graph.counters(path)
+        model.counters = runtime_graph.counters(path)
         graph_files = [path]
     elif console.recognises(head) or counters.are_printed(head):
         model = _from_log(trace, path)

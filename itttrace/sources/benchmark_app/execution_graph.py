@@ -7,13 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from itttrace.errors import Error
-from itttrace.graph.fates import constant_layers
 from itttrace.sources import markup, runtime_graph, text
 from itttrace.trace.facts import LayerCounter, RuntimeLayer
-from itttrace.vocabulary import NOT_LAYERS
-
-MEAN_TIME = "execTimeMcs"
-NS_PER_MICROSECOND = 1000
 
 
 class ExecutionGraph(NamedTuple):
@@ -22,28 +17,7 @@ class ExecutionGraph(NamedTuple):
 
 
 def recognises(head: str) -> bool:
-    return "<net" in head and MEAN_TIME in head
-
-
-def counters(path: Path) -> list[LayerCounter]:
-    """The graph has the counters too, if they were on.
-
-    Unlike a counter report, it also has a time for the layers that prepare constants, such as a
-    bias's conversion to bf16. Those ran once, at compilation, and are no part of an inference.
-    """
-    constant = constant_layers(runtime_graph.read(path))
-    found = []
-    for node in markup.parse(path).iterfind("layers/layer"):
-        name = node.get("name", "")
-        kind = node.get("type", "")
-        data = node.find("data")
-        if data is None or kind in NOT_LAYERS or markup.exact(name) in constant:
-            continue
-        microseconds = text.number(data.get(MEAN_TIME, ""))
-        if microseconds is not None:
-            mean_ns = round(microseconds * NS_PER_MICROSECOND)
-            found.append(LayerCounter(name, kind, data.get("primitiveType", ""), mean_ns))
-    return found
+    return "<net" in head and runtime_graph.MEAN_TIME in head
 
 
 def best_match(paths: list[Path], layers: list[LayerCounter]) -> ExecutionGraph | None:

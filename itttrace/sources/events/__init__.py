@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itttrace.sources.events import losses
+from itttrace.sources.events import kernels, losses
 from itttrace.sources.events.blocks import EventFile, ProcessRecord
 from itttrace.sources.events.clock import LONGEST_RUN_NS
 from itttrace.sources.events.labels import LabelMap
@@ -78,16 +78,18 @@ def attach(trace: Trace, folder: Path, origin_ns: int, cut_ns: int | None = None
     labels: dict[Label, int] = {}
     processes = []
     for file, record in readable:
+        label_map = LabelMap(file, labels)
         process = Process(
             file,
             record,
-            LabelMap(file, labels),
+            label_map,
             origin_ns=origin_ns,
             cut_ns=cut_ns or LONGEST_RUN_NS,
             exit_ns=trace.run.duration_ns if file is launched else None,
         )
         processes.append(process)
         _add_process(trace, process)
+        kernels.attach(trace, process, label_map)
         if file is launched:
             _add_pauses(trace, process)
     trace.notices += losses.notices(processes, folder)

@@ -63,6 +63,10 @@ class Op(IntEnum):
     RESUME = 12
     CLOCK = 13
     LONG_END = 14
+    KERNELS = 15
+    QUEUE_MADE = 16
+    QUEUE_USED = 17
+    STRAY_CLOCK = 18
 
 
 class Block(NamedTuple):

@@ -1,14 +1,24 @@
-"""All that a process recorded besides its nested tasks. It is little, so it is kept in memory."""
+"""All that a process recorded but tasks and kernels. It is little, so it is kept in memory."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from itttrace.sources.events.blocks import EVENT, EventFile, Op, ProcessRecord, Stream, as_text
+from itttrace.sources.events.blocks import (
+    EVENT,
+    Block,
+    EventFile,
+    Op,
+    ProcessRecord,
+    Stream,
+    as_text,
+)
 from itttrace.sources.events.clock import Clock
 from itttrace.trace import Metadata, Series
 from itttrace.trace.spans import Ints
@@ -25,7 +35,7 @@ class EventLog:
         self._cut_ns = cut_ns
 
         threads = file.blocks[Stream.EVENTS]
-        parts = [file.records(blocks, EVENT) for blocks in threads.values()]
+        parts = [_without_kernels(file, blocks) for blocks in threads.values()]
         records = np.concatenate([np.empty(0, EVENT), *parts])
         tids = np.repeat(np.array(list(threads), np.int64), [len(part) for part in parts])
         used = records["op"] > 0
@@ -119,3 +129,8 @@ class EventLog:
         records = self.records[max(row - count, 0) : row]
         pieces = records.view(np.uint8).reshape(-1, EVENT.itemsize)[:, -PIECE:]
         return as_text(pieces.tobytes()[:length])
+
+
+def _without_kernels(file: EventFile, blocks: list[Block]) -> NDArray[Any]:
+    every = (file.records([block], EVENT) for block in blocks)
+    return np.concatenate([records[records["op"] != Op.KERNELS] for records in every])

@@ -8,7 +8,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from itttrace import units
+import numpy as np
+
+from itttrace import units, vocabulary
 from itttrace.errors import Error
 from itttrace.sources import runtime_graph, samples
 from itttrace.sources.facts.links import Links, NamingWindow, SourceModel
@@ -26,12 +28,15 @@ from itttrace.trace.facts import (
     Site,
     TimedImport,
 )
+from itttrace.trace.offloads import Reading, ReadLayer
 from itttrace.trace.scheduling import Collection, Floor, Period
+from itttrace.trace.spans import Ints
 
 # What a line of the wrong form, or with a field of the wrong type, can raise.
 DAMAGE = (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError)
 FARTHEST_NS = 2**62
 LONGEST_FILE_NAME = 200
+LONGEST_CALL_US = 2**32
 
 
 class Attachment(NamedTuple):
@@ -76,6 +81,7 @@ class _Reader:
         self.attachment = attachment
         self.pid = attachment.pid if attachment else 0
         self.readings: list[tuple[int, int, int]] = []
+        self.layer_lists: dict[str, tuple[str, tuple[ReadLayer, ...]]] = {}  # with their model
 
     def on_process(self, pid: int, time_ns: int, python: str, openvino: str) -> None:
         if not (self.attachment and self.attachment.pid):
@@ -155,6 +161,30 @@ class _Reader:
             counters.append(counter)
         owner.counters = counters
 
+    def on_layer_list(self, id: str, model: str, layers: list[list[str]]) -> None:
+        self.layer_lists[id] = str(model), tuple(ReadLayer(*map(str, layer)) for layer in layers)
+
+    def on_reading(
+        self,
+        tid: int,
+        time_ns: int,
+        layers: str,
+        durations_us: list[int],
+        starts_us: list[int] | None,
+        profile: str | None = None,
+    ) -> None:
+        model, named = self.layer_lists[layers]
+        duration = _nanoseconds(durations_us, len(named))
+        offset = None
+        if starts_us and max(starts_us) - min(starts_us) < LONGEST_CALL_US:
+            earliest_us = min(starts_us)
+            offset = _nanoseconds([start - earliest_us for start in starts_us], len(named))
+        thread = self.pid, _count(tid)
+        reading = Reading(
+            thread, self._time(time_ns), model, named, duration, offset, str(profile or "")
+        )
+        self.trace.offloads.readings.append(reading)
+
     def on_handover(
         self,
         model: str,
@@ -231,9 +261,19 @@ class _Reader:
         if path is None:
             return
         try:
-            model.runtime = runtime_graph.read(path)
+            runtime = runtime_graph.read(path)
         except Error:
             self._note(f"{path.name} is damaged, so the layers of {model.name} may lack types.")
+            return
+        has_left_cpu = not any(name.startswith("CPU") for name in model.final_devices)
+        if any(vocabulary.is_gpu_kernel(layer.kernel) for layer in runtime.values()):
+            model.runtime = runtime
+            model.graph_counters = runtime_graph.counters(path)
+        elif model.chooses_device and model.execution_devices and has_left_cpu:
+            # Up to 2026.5 at least, AUTO goes on giving the graph of the device that it began on.
+            model.interim_runtime = model.interim_runtime or runtime
+        else:
+            model.runtime = runtime
 
     def _note(self, notice: str) -> None:
         self.trace.notices.append(notice)
@@ -250,6 +290,8 @@ HANDLERS: dict[str, Callable[..., None]] = {
     "naming": _Reader.on_naming,
     "outcome": _Reader.on_outcome,
     "counters": _Reader.on_counters,
+    "layer_list": _Reader.on_layer_list,
+    "reading": _Reader.on_reading,
     "handover": _Reader.on_handover,
     "state": _Reader.on_state,
     "interleaved": _Reader.on_interleaved,
@@ -280,6 +322,12 @@ def _describe(model: Model, fields: dict[str, Any]) -> None:
         model.file = str(fields["file"])
     if "execution_devices" in fields:
         model.execution_devices = tuple(map(str, fields["execution_devices"]))
+    if "no_layers" in fields:
+        model.no_layers = str(fields["no_layers"])
+    if "moved" in fields:
+        model.settings = _texts(fields["moved"])
+        model.interim_runtime = model.interim_runtime or model.runtime
+        model.runtime = {}
     model.settings.update(_texts(fields.get("settings", {})))
     model.inputs.update(_texts(fields.get("inputs", {})))
     model.placement.update(_texts(fields.get("placement", {})))
@@ -306,6 +354,13 @@ def _shapes(shapes: dict[str, list[int]] | None) -> Shapes | None:
     if shapes is None:
         return None
     return {name: tuple(map(int, shape)) for name, shape in shapes.items()}
+
+
+def _nanoseconds(microseconds: list[int], count: int) -> Ints:
+    times = np.array(microseconds, np.int64)
+    if times.shape != (count,) or times.min() < 0 or times.max() >= LONGEST_CALL_US:
+        raise ValueError("not a time for each layer")
+    return times * 1000
 
 
 def _count(value: int) -> int:

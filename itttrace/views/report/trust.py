@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itttrace import units
 from itttrace.analysis import Analysis
-from itttrace.analysis.layers.timings import FROM_COUNTERS, FROM_EVENTS
+from itttrace.analysis.layers.timings import FROM_COUNTERS, FROM_DEVICE, FROM_EVENTS
 from itttrace.analysis.notices import derived_starts
 from itttrace.analysis.overhead import overhead
 from itttrace.views.engines import engines_sentence
@@ -12,6 +12,7 @@ from itttrace.views.engines import engines_sentence
 FEW_CALLS = 100  # steady ones, below which the 99th percentile says little
 LAYER_SOURCES = {
     FROM_EVENTS: "Layer times are measured in each inference, from OpenVINO's ITT events.",
+    FROM_DEVICE: "Layer times on a GPU or NPU are measured in each inference, by the device.",
     FROM_COUNTERS: (
         "Layer times are means from OpenVINO's performance counters, "
         "which have no start: they are not on the timeline."

@@ -1,14 +1,27 @@
-"""`offload.py DEVICE`: three synchronous and two asynchronous calls of the stand-in here."""
+"""`offload.py [import|whole]`: three blocking calls of the stand-in NPU, and two that overlap.
+
+Their layers take 1, 1, 1, 1 and 4 times as long as in a plain call. It prints how many counters the
+last call has.
+"""
 
 import sys
 
 import openvino as ov
 
-compiled = ov.Core().compile_model(ov.Model(), sys.argv[1])
-request = compiled.create_infer_request()
+core = ov.Core()
+if "import" in sys.argv:
+    compiled = core.import_model(b"a blob without profiling", "NPU")
+elif "whole" in sys.argv:
+    compiled = core.compile_model(ov.Model(), "NPU", {"NPU_PROFILING_TYPE": "INFER"})
+else:
+    compiled = core.compile_model(ov.Model(), "NPU")
+
+first = compiled.create_infer_request()
+second = compiled.create_infer_request()
 for _ in range(3):
-    request.infer()
-for _ in range(2):
-    request.start_async()
-    request.wait()
-print(compiled.counting)
+    first.infer(1)
+first.start_async(1)
+second.start_async(4)
+second.wait()
+first.wait()
+print(len(second.profiling_info))

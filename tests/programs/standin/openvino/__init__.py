@@ -1,8 +1,12 @@
-"""A stand-in for OpenVINO on a GPU or NPU, written from their documented behaviour.
+"""A stand-in for OpenVINO on an NPU, written from the plugin's source. It has met no NPU.
 
-It has met neither. An inference takes 5 ms, and its one layer 100 µs to enqueue and 4 ms to run.
+A call's input is a number, by which the times of its layers are multiplied. With OLD_LAYOUT set,
+its counters are laid out in memory as no release's are.
 """
 
+import ctypes
+import json
+import os
 import sys
 import time
 from datetime import timedelta
@@ -12,6 +16,11 @@ import ittapi
 import numpy  # noqa: F401 (as OpenVINO does)
 
 __version__ = "2026.5.0"
+
+DOMAIN = "ov::phases::npu::inference"
+# Name, type, engine, and start and duration in microseconds. Layers overlap.
+LAYERS = [("conv", "Convolution", "DPU", 0, 3000), ("softmax", "Softmax", "Shave", 2000, 2000)]
+CALL_SECONDS = 0.005
 
 
 class Model:
@@ -37,84 +46,138 @@ class Op(Node):
 
 
 class Core:
-    available_devices = property(lambda self: ("CPU", "GPU", "NPU"))
+    available_devices = property(lambda self: ("CPU", "NPU"))
 
     def compile_model(self, model, device_name=None, config=None):
-        return CompiledModel(device_name, config or {})
+        return CompiledModel(config or {}, is_imported=False)
 
-    read_model = import_model = add_extension = compile_model
+    def import_model(self, model_stream, device_name, config=None):
+        return CompiledModel(config or {}, is_imported=True)
+
+    read_model = add_extension = compile_model
 
 
 class CompiledModel:
     inputs = property(lambda self: ())
 
-    def __init__(self, device, config):
-        self.device = device
+    def __init__(self, config, is_imported):
         self.counting = config.get("PERF_COUNT") == "YES"
+        self.times_whole_calls = config.get("NPU_PROFILING_TYPE") == "INFER"
+        self.is_imported = is_imported
 
     def get_property(self, name):
-        known = {
-            "NETWORK_NAME": "net",
-            "EXECUTION_DEVICES": [self.device],
-            "PERF_COUNT": self.counting,
-        }
+        known = {"NETWORK_NAME": "net", "EXECUTION_DEVICES": "NPU", "PERF_COUNT": self.counting}
         if name == "SUPPORTED_PROPERTIES":
             return known
+        if name not in known:
+            raise RuntimeError(f"Unsupported configuration key: {name}")
         return known[name]
 
     def get_runtime_model(self):
-        raise RuntimeError("not implemented")
+        return Model()  # a dummy, with no layers
 
     def create_infer_request(self):
         return InferRequest(self)
 
 
 class InferRequest:
-    latency = property(lambda self: 5.0)
+    latency = property(lambda self: self.latency_ms)
     input_tensors = output_tensors = property(lambda self: [])
 
     def __init__(self, model):
         self.model = model
+        self.scale = None
 
     def get_compiled_model(self):
         return self.model
 
-    def infer(self, inputs=None):
-        self._enqueue(0.005)
+    def infer(self, inputs):
+        with ittapi.task("SyncInferenceNPU", domain=DOMAIN):
+            self._start(inputs)
+            self._finish()
 
-    def start_async(self, inputs=None):
-        self._enqueue(0)
+    def start_async(self, inputs):
+        self._start(inputs)
 
     def wait(self):
-        time.sleep(0.005)
+        self._finish()
 
     wait_for = set_callback = wait
 
-    def _enqueue(self, waiting):
-        if self.model.device == "NPU":
-            with ittapi.task("SyncInferenceNPU", domain="ov::phases::npu::inference"):
-                return time.sleep(waiting)
-        with ittapi.task("SyncInferenceGPU::infer::Model1", domain="ov::phases::gpu::inference"):
-            with ittapi.task("convolution:conv", domain="ov::op::gpu"):
-                time.sleep(0.0001)
-            return time.sleep(waiting)
+    def _start(self, scale):
+        self.began = time.perf_counter()
+        with ittapi.task("Inference::start", domain=DOMAIN):
+            if self.model.counting and self.model.is_imported:
+                raise RuntimeError("Model was not compiled with profiling enabled")
+            self.scale = scale
+
+    def _finish(self):
+        with ittapi.task("Inference::get_result", domain=DOMAIN):
+            time.sleep(CALL_SECONDS * self.scale)
+        self.latency_ms = 1000 * (time.perf_counter() - self.began)
 
     @property
     def profiling_info(self):
-        if not self.model.counting:
-            raise RuntimeError("Profiling data was not collected")
-        return [counter("conv", "Convolution", "EXECUTED"), counter("relu", "Relu", "NOT_RUN")]
+        """Of this request's last call."""
+        if not self.model.counting or self.scale is None:
+            return []
+        if self.model.times_whole_calls:
+            return [counter(name, name, name, 0, 5000) for name in ("AVG", "MIN", "MAX")]
+        layers = [
+            (name, kind, engine, self.scale * start_us, self.scale * duration_us)
+            for name, kind, engine, start_us, duration_us in LAYERS
+        ]
+        if getenv("NPU_PRINT_PROFILING") == "JSON":
+            write_profile(getenv("NPU_PROFILING_OUTPUT_FILE"), layers)
+        return [counter(*layer) for layer in layers]
 
 
-def counter(name, kind, status):
-    return SimpleNamespace(
-        node_name=name,
-        node_type=kind,
-        exec_type="jit:ir",
-        status=SimpleNamespace(name=status),
-        real_time=timedelta(milliseconds=4),
-        cpu_time=timedelta(microseconds=100),
-    )
+class ProfilingInfo(ctypes.Structure):
+    """As in pybind11's objects, the address of the data follows Python's header."""
+
+    _fields_ = [
+        ("status_field", ctypes.c_int64),
+        ("real_us", ctypes.c_int64),
+        ("cpu_us", ctypes.c_int64),
+        ("strings", ctypes.c_char * 96),
+        ("start_us", ctypes.c_int64),
+    ]
+
+
+def counter(name, kind, engine, start_us, duration_us):
+    row = ProfilingInfo(real_us=duration_us, cpu_us=2 * duration_us, start_us=start_us)
+    if "OLD_LAYOUT" in os.environ:
+        row = SimpleNamespace()
+    row.node_name = name
+    row.node_type = kind
+    row.exec_type = engine
+    row.status = SimpleNamespace(name="EXECUTED")
+    row.real_time = timedelta(microseconds=duration_us)
+    row.cpu_time = 2 * row.real_time  # the sum over its engines
+    return row
+
+
+def getenv(name):
+    """As the compiler's C++ sees it, which `os.environ` may not."""
+    function = (ctypes.cdll.ucrtbase if os.name == "nt" else ctypes.CDLL(None)).getenv
+    function.restype = ctypes.c_char_p
+    return (function(name.encode()) or b"").decode()
+
+
+def write_profile(path, layers):
+    events = [
+        {"name": "process_name", "ph": "M", "pid": 0, "args": {"name": "Cluster (0)"}},
+        {"name": "process_name", "ph": "M", "pid": 1, "args": {"name": "Layers"}},
+    ]
+    for tid, (name, kind, engine, start_us, duration_us) in enumerate(layers):
+        span = {"ph": "X", "ts": start_us, "dur": duration_us, "tid": tid}
+        events += [
+            {"name": "thread_name", "ph": "M", "pid": 0, "tid": tid, "args": {"name": engine}},
+            {**span, "name": f"{name}?t_{kind}", "cat": engine, "pid": 0},
+            {**span, "name": name, "cat": "Layer", "pid": 1, "args": {"Layer type": kind}},
+        ]
+    with open(path, "w") as file:
+        json.dump({"traceEvents": events}, file)
 
 
 class AsyncInferQueue:
@@ -125,7 +188,7 @@ class AsyncInferQueue:
 
 
 def serialize(model, path):
-    raise AssertionError("there is no runtime graph to write")
+    raise AssertionError("a dummy would pass for a graph whose layers have all gone")
 
 
 sys.modules["openvino._pyopenvino"] = sys.modules[__name__]  # the bindings
