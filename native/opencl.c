@@ -120,16 +120,33 @@ static void write_tasks(const struct kernel *kernels, uint32_t count)
     PUBLISH(has_timed, true);
 }
 
-/* Records the kernels in the order of their enqueue, up to the first that has not completed. */
-static void record_completed(struct pending *pending)
+/* How many of the first `count` to record now. A task with two records would count as two runs of its layer, so it
+ * waits for its last kernel, unless it alone takes all the room. */
+static uint32_t count_ready(const struct pending *pending, uint32_t count)
+{
+    const struct kernel *kernels = pending->kernels;
+    uint32_t completed = 0;
+    while (completed < count && !is_under_way(kernels[completed].event))
+        completed++;
+    bool takes_all_room = pending->count == MOST_PENDING && kernels[0].task_tick == kernels[MOST_PENDING - 1].task_tick;
+    if (completed == pending->count || takes_all_room)
+        return completed;
+    uint32_t whole = completed;
+    while (whole && kernels[whole - 1].task_tick == kernels[completed].task_tick)
+        whole--;
+    return whole;
+}
+
+/* Records those of the first `count` kernels that are ready, in the order of their enqueue. */
+static void record_completed(struct pending *pending, uint32_t count)
 {
     struct kernel *kernels = pending->kernels;
-    uint32_t over = 0, timed = 0;
-    for (; over < pending->count && !is_under_way(kernels[over].event); over++) {
-        bool has_times = read_times(&kernels[over]);
-        ((cl_action)driver[CL_RELEASE_EVENT])(kernels[over].event);
+    uint32_t over = count_ready(pending, count), timed = 0;
+    for (uint32_t i = 0; i < over; i++) {
+        bool has_times = read_times(&kernels[i]);
+        ((cl_action)driver[CL_RELEASE_EVENT])(kernels[i].event);
         if (has_times)
-            kernels[timed++] = kernels[over];
+            kernels[timed++] = kernels[i];
     }
     /* Each queue may be on a device, and so a clock, of its own. */
     for (uint32_t first = 0, next = 1; first < timed; next++)
@@ -145,7 +162,7 @@ static void after_wait(void)
 {
     struct pending *pending = current ? current->pending : NULL;
     if (pending) {
-        record_completed(pending);
+        record_completed(pending, pending->count);
         pending->queue = NULL; /* a later queue may get its handle */
     }
 }
@@ -154,8 +171,9 @@ static void after_wait(void)
 static bool make_room(struct thread *thread)
 {
     struct pending *pending = thread->pending;
+    /* Another thread may be the one that waits. The last kernel stays, since its task may have more to come. */
     if (pending && pending->count == pending->capacity)
-        record_completed(pending); /* another thread may be the one that waits */
+        record_completed(pending, pending->count - 1);
     if (pending && pending->count < pending->capacity)
         return true;
     uint32_t capacity = pending ? 2 * pending->capacity : FIRST_PENDING;

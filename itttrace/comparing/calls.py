@@ -60,8 +60,13 @@ def pair_calls(analyses: Sides[Analysis], pairs: list[Sides[str]]) -> list[Paire
 
 
 def _steady_by_model(analysis: Analysis) -> dict[str, pd.DataFrame]:
-    groups = analysis.steady_calls[NEEDED].groupby("model", observed=True)
-    return {str(label): calls for label, calls in groups}
+    found = {}
+    for label, calls in analysis.steady_calls.groupby("model", observed=True):
+        model = analysis.attribution.models[str(label)]
+        # Those that AUTO ran on the CPU, until the real device was ready, are a warm-up.
+        is_final = calls["device"].isin(model.final_devices)
+        found[str(label)] = calls.loc[is_final, NEEDED] if is_final.any() else calls[NEEDED]
+    return found
 
 
 def _by_phase(labels: Sides[str], calls: Sides[pd.DataFrame]) -> Iterator[PairedCalls]:

@@ -63,11 +63,11 @@ class Compiled:
         self.settings = _settings(model)
         self.devices = _devices(model)
         # AUTO starts on the CPU, in brackets, while the real device compiles.
-        on_cpu = all(device.startswith("CPU") for device in self.devices)
-        self.has_events = EVENTS_SUFFICE and on_cpu
+        self.has_events = EVENTS_SUFFICE and self.is_on_cpu()
         self.chooses_device = device.startswith(("AUTO", "MULTI"))
         self.has_our_counters = False  # the program did not ask for them, and so never reads them
-        self.reads_each_call = not on_cpu  # until its counters turn out to hold means
+        self.reads_each_call = not self.is_on_cpu()  # until its counters turn out to hold means
+        self.needs_means = True  # unless the collector turns out to time all its layers
         self.layer_lists: dict[Any, str] = {}  # the id of each that a reading has had
         self.latest_call: tuple[int, int] | None = None  # the id of its User, and its slot
         self.handles: list[Any] = []  # weak references to its CompiledModel objects
@@ -135,6 +135,9 @@ class Compiled:
             journal.write("model", key=self.key, execution_devices=devices, moved=self.settings)
             self.graph_due = "moved"
 
+    def is_on_cpu(self) -> bool:
+        return all(name.startswith("CPU") for name in self.devices)
+
     def is_on(self, kind: str) -> bool:
         return any(name.startswith(kind) for name in self.devices)
 
@@ -145,7 +148,7 @@ class Compiled:
         """For the model's end: to a GPU's counters, asking for its graph is one more inference."""
         if self.settings.get("PERF_COUNT") != "YES" or not self.is_on("GPU"):
             return False
-        return not self.has_our_counters or self.calls < MANY_CALLS
+        return not self.has_our_counters or (self.needs_means and self.calls < MANY_CALLS)
 
     def live_handles(self) -> list[Any]:
         """The objects through which the program can still get at the counters."""

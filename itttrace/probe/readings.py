@@ -40,12 +40,14 @@ def take(model: Compiled, request: Any, tid: int, time_ns: int) -> None:
         return
     rows = counters.of_one_call(executed)
     if _collector_times_kernels():
+        model.needs_means = any(row.exec_type == counters.HOST_KERNEL for row in executed)
         rows = [
             row for row in rows if row.exec_type in (*counters.NPU_ENGINES, counters.HOST_KERNEL)
         ]
     if not rows:
-        # Under AUTO, a later call may be the first on such a device.
-        model.reads_each_call = model.chooses_device and not counters.has_gpu_kernels(executed)
+        # Under AUTO this call may have run on the CPU, though the next will not.
+        is_undecided = model.chooses_device and not model.is_on_cpu()
+        model.reads_each_call = is_undecided and not counters.has_gpu_kernels(executed)
         return
     journal.write(
         "reading",

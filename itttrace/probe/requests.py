@@ -183,7 +183,7 @@ def hold(model: Compiled, compiled: Any) -> None:
     """`compiled` is a CompiledModel object of the program's."""
     tags.put(compiled, model)
     model.handles = [handle for handle in model.handles if handle() is not None] + [ref(compiled)]
-    if not model.has_events and counters.kept(model):
+    if not model.is_on_cpu() and counters.kept(model):
         _look_when_deleted(native.PublicCompiledModel)
 
 

@@ -33,7 +33,7 @@ RUNS = {
     "hetero_queue": (QUEUED, QUEUED[1:]),
 }
 MODES = [model.removesuffix("#2") for model in RUNS]
-OTHER_MODES = ["reordered", "detector", "dynamic", "twins"]
+OTHER_MODES = ["reordered", "detector", "dynamic", "twins", "killed"]
 PROGRAM = PROGRAMS / "gpu_modes.py"
 
 
@@ -56,7 +56,7 @@ def asked(tmp_path_factory):
 @pytest.fixture(scope="module")
 def own(tmp_path_factory):
     """The program turns the counters on itself."""
-    return record(tmp_path_factory, "--counters", *MODES, "reordered")
+    return record(tmp_path_factory, "--counters", "forgotten", *MODES, "reordered")
 
 
 @pytest.fixture(scope="module")
@@ -107,7 +107,7 @@ def test_the_programs_own_counters_are_those_of_an_untraced_run(own, without_lay
         gpu.run(sys.executable, PROGRAM, "--counters", *MODES, "reordered").stdout
     )
     assert untraced["sync"] == {"fc": 0.00175, "softmax": 0.00175}
-    assert own.counters == untraced
+    assert own.counters == {**untraced, "forgotten": None}
     assert without_layer.counters == untraced
 
 
@@ -159,6 +159,25 @@ def test_counters_of_one_call_have_their_starts_read_from_memory(without_layer):
     placed = spans[spans["starts"] == "aligned"].sort_values("start_ns")
     assert placed["name"].tolist() == ["fc", "softmax"] * 4
     assert placed["duration_ns"].tolist() == [time for time in ROUNDS for _ in range(2)]
+
+
+def test_the_graph_is_saved_in_time(asked, own):
+    assert on_gpu(asked.result, "killed", name="fc")["fused"].tolist() == ["fc,relu"]
+    assert on_gpu(own.result, "forgotten", name="fc")["fused"].tolist() == ["fc,relu"]
+
+
+def test_a_graph_that_had_to_wait_and_was_lost_gets_a_notice(tmp_path_factory):
+    result = record(tmp_path_factory, "--counters", "killed").result
+    assert result.table("layers")["total_ns"].tolist() == [sum(ROUNDS)] * 2
+    (notice,) = result.notices
+    assert "runtime graph of killed is missing" in notice
+
+
+def test_compare_sets_the_gpus_layers_side_by_side_call_by_call(asked, own):
+    layers = itttrace.compare(asked.result, own.result).table("layers")
+    for model in ("queue", "auto_queue"):  # whose calls on the CPU were a warm-up
+        rows = layers[(layers["model"] == model) & (layers["layer"] == "fc")]
+        assert rows[["base_ns", "new_ns"]].values.tolist() == [[MS, MS]]
 
 
 def test_a_batch_has_the_cost_of_all_its_calls(asked):
@@ -228,6 +247,13 @@ def test_a_device_clock_that_makes_no_sense_gives_durations_and_a_notice(
     assert set(spans["starts"][spans["name"] == "fc"]) == {"end_to_end"}
     (notice,) = result.notices
     assert "clock did not agree" in notice
+
+
+def test_a_layers_kernels_add_up_however_many_are_pending(tmp_path):
+    result = gpu.traced(tmp_path, "opencl_client.py")
+    layers = result.table("layers").set_index("layer")
+    assert layers["count"].to_dict() == {"double": 600, "single": 600}
+    assert layers["total_ns"].to_dict() == {"double": 12 * MS, "single": 6 * MS}
 
 
 def test_profile_has_layers_under_the_throughput_hint(tmp_path):

@@ -171,5 +171,18 @@ def twins(name):
     second.wait_all()
 
 
+def killed(name):
+    request = blocking(compiled(name))  # noqa: F841 (alive to the end)
+    print("{}", flush=True)
+    os._exit(0)
+
+
+def forgotten(name):
+    """Only the model's own request has run, and the model is still there at exit."""
+    global kept
+    kept = compiled(name)
+    kept()
+
+
 modes = [word for word in sys.argv[1:] if not word.startswith("--")]
 print(json.dumps({mode: globals()[mode](mode) for mode in modes}))

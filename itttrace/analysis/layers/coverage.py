@@ -36,6 +36,7 @@ def coverage_notices(
         model = attribution.models[str(label)]
         if has_offloads and _device_layers(str(label), events()).any():
             yield from _of_timed_calls(str(label), own, events())
+            yield from _of_missing_graph(str(label), model)
         elif model.counters:
             yield from _of_means(str(label), model, measures.completed(own))
             if _has_gpu_means(model):
@@ -66,6 +67,15 @@ def _of_timed_calls(label: str, calls: pd.DataFrame, events: LayerEvents) -> Ite
         yield (
             f"The counters of {label} give no start times here, so its layers are laid end to end "
             "inside each call. Their durations are measured."
+        )
+
+
+def _of_missing_graph(label: str, model: Model) -> Iterator[str]:
+    is_probed_gpu = model.device and any(name.startswith("GPU") for name in model.final_devices)
+    if is_probed_gpu and not model.runtime and not model.interim_runtime:
+        yield (
+            f"The runtime graph of {label} is missing, so its layers may lack kernels, fusions and "
+            "true costs. With a GPU's counters on, it can be saved only as the model goes."
         )
 
 
