@@ -101,6 +101,11 @@ def is_runtime(domain: str) -> bool:
     return domain == "ov" or domain.startswith(("ov::", "dnnl::")) or domain in TBB_DOMAINS
 
 
+def is_device(names: str) -> bool:
+    """Whether these name a GPU or an NPU, as "GPU.1" does, and HETERO's "GPU.0,CPU"."""
+    return "GPU" in names or "NPU" in names
+
+
 def is_users(domain: str) -> bool:
     return domain != PROBE_DOMAIN and not is_runtime(domain)
 

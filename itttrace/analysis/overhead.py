@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import pandas as pd
+
 from itttrace import units, vocabulary
 from itttrace.analysis.calls.attribution import Attribution
 from itttrace.trace import Trace
@@ -18,6 +20,7 @@ class Overhead:
     own_work_ns: int
     run_ns: int
     sampler_cpu_ns: int | None  # of Python's stacks: measured, and spent beside the program
+    counting_devices: list[str]  # that ran with their performance counters on
 
     def sentence(self) -> str:
         parts = []
@@ -36,10 +39,18 @@ class Overhead:
             )
         if len(parts) > 1:
             parts[-1] = f"and {parts[-1]}"
-        return f"Estimated overhead: {', '.join(parts)}."
+        estimate = f"Estimated overhead: {', '.join(parts)}."
+        if not self.counting_devices:
+            return estimate
+        return (
+            f"{estimate} That leaves out what timing the layers costs on "
+            f"{', '.join(self.counting_devices)}, which can be far more: "
+            "take latency from a run without the counters."
+        )
 
 
-def overhead(trace: Trace, attribution: Attribution) -> Overhead | None:
+def overhead(trace: Trace, attribution: Attribution, layers: pd.DataFrame) -> Overhead | None:
+    """A device that has `layers` had its counters on: nothing else times them."""
     run = trace.run
     spans = run.span_count if run.span_cost_ns else 0
     sampler_cpu_ns = trace.python_stacks.sampler_cpu_ns
@@ -47,4 +58,11 @@ def overhead(trace: Trace, attribution: Attribution) -> Overhead | None:
         return None
     own = attribution.activities[attribution.activities["action"] == vocabulary.OWN]
     own_work_ns = int((own["end_ns"] - own["start_ns"]).sum())
-    return Overhead(spans, run.span_cost_ns or 0, own_work_ns, run.duration_ns, sampler_cpu_ns)
+    return Overhead(
+        spans=spans,
+        span_cost_ns=run.span_cost_ns or 0,
+        own_work_ns=own_work_ns,
+        run_ns=run.duration_ns,
+        sampler_cpu_ns=sampler_cpu_ns,
+        counting_devices=sorted(filter(vocabulary.is_device, layers["device"].unique())),
+    )

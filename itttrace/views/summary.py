@@ -142,12 +142,16 @@ def layers_section(layers: pd.DataFrame) -> Section | None:
     top = layers.head(TOP)
     time = "p50_ns" if top["p50_ns"].notna().all() else "mean_ns"
     columns = ["layer", "type", "kernel", time, "total_ns", "share"]
+    if top["device"].nunique() > 1:
+        columns.insert(2, "device")
     if top["model"].nunique() > 1:
         columns.insert(0, "model")
 
     subject = units.plural(len(layers), "layer")
-    if (layers["source"] == FROM_COUNTERS).any():
-        subject += " (means from OpenVINO's counters)"
+    counted = int((layers["source"] == FROM_COUNTERS).sum())
+    if counted:
+        which = "" if counted == len(layers) else f"for {counted:,}, "
+        subject += f" ({which}means from OpenVINO's counters)"
     types = grouped(layers, ["type"]).head(TOP)[["type", "share"]].fillna({"share": 0})
     shares = [
         f"{kind or 'unknown'} {units.percent(share)}"
@@ -164,8 +168,8 @@ def _device_tasks(analysis: Analysis) -> Section | None:
 
 
 def tasks_section(analysis: Analysis, window: Window = WHOLE_RUN) -> Section | None:
-    """Of a program that is not about OpenVINO."""
-    if analysis.models:
+    """Of a program that is not about OpenVINO, or of a window of an NPU's profile."""
+    if analysis.models and (window.is_whole or not analysis.trace.device_tracks):
         return None
     if analysis.trace.profile.offload and window.is_whole:
         table = host_tasks(analysis.trace)
@@ -198,7 +202,7 @@ def _resources(analysis: Analysis) -> Section:
         resources.memory_sentence(analysis),
         resources.energy_sentence(analysis),
     ]
-    if estimate := overhead(analysis.trace, analysis.attribution):
+    if estimate := overhead(analysis.trace, analysis.attribution, analysis.layers):
         lines.append(estimate.sentence())
     return Section("Resources", lines=[line for line in lines if line])
 

@@ -44,6 +44,6 @@ def trust(analysis: Analysis) -> list[str]:
             f"{analysis.trace.python_stacks.rate_hz:.0f} samples a second, on average; "
             "those of a few samples are noise."
         )
-    if estimate := overhead(analysis.trace, analysis.attribution):
+    if estimate := overhead(analysis.trace, analysis.attribution, analysis.layers):
         lines.append(estimate.sentence())
     return lines
