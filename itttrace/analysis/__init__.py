@@ -12,9 +12,11 @@ from itttrace.analysis.calls.host_side import HostSide, host_sides
 from itttrace.analysis.calls.loop import Loop, find_loop
 from itttrace.analysis.calls.shapes import known_shapes
 from itttrace.analysis.calls.stages import stage_spans
+from itttrace.analysis.calls.stand_ins import StandIn, stand_ins
 from itttrace.analysis.calls.threads import main_thread
 from itttrace.analysis.layers.coverage import coverage_notices
 from itttrace.analysis.layers.events import LayerEvents
+from itttrace.analysis.layers.extents import device_extents
 from itttrace.analysis.layers.networks import networks
 from itttrace.analysis.layers.placement import placement
 from itttrace.analysis.layers.supplied import unused_notices, with_supplied_graphs
@@ -115,6 +117,15 @@ class Analysis:
         of_calls = layer_tracks(self.models, self.layer_events, self.layer_keys)
         engines = engine_tracks(self.trace, self.layer_events)
         return [*self.trace.device_tracks, *of_calls, *engines]
+
+    @cached_property
+    def device_extents(self) -> pd.DataFrame:
+        return device_extents(self.layer_events)
+
+    @cached_property
+    def stand_ins(self) -> dict[str, StandIn]:
+        """By label."""
+        return stand_ins(self.models, self.calls)
 
     @cached_property
     def host_sides(self) -> dict[Thread, HostSide]:

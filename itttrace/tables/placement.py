@@ -14,7 +14,7 @@ from itttrace.errors import Unavailable
 from itttrace.tables.table import Table
 from itttrace.trace.facts import Model
 
-NOTICEABLE_SHARE = 0.05  # of a model's time in reference kernels; nearly every model has some
+NOTICEABLE_SHARE = 0.05  # of a model's time in reference kernels or on the host: most have some
 MOST_NAMED = 2  # models in one sentence
 BRIEF = ("layer", "type", "device", "kernel", "precision", "reason", "total_ns", "share")
 ALL_AS_ASKED = "No fallback, no other precision, and no noticeable time in reference kernels."
@@ -37,16 +37,20 @@ def remarks(analysis: Analysis) -> list[str]:
     """A sentence for each way in which models did not run as asked, however many they are."""
     placed = analysis.placement
     found = [
-        _on_fallback(analysis.models, flagged(placed, "fallback")),
+        _on_fallback(analysis, flagged(placed, "fallback")),
+        _on_stand_ins(analysis),
+        _on_host(placed),
         _on_reference_kernels(placed),
         _on_precision(placed),
     ]
     return [remark for remark in found if remark]
 
 
-def _on_fallback(models: dict[str, Model], layers: pd.DataFrame) -> str:
+def _on_fallback(analysis: Analysis, layers: pd.DataFrame) -> str:
     sentences = {}
-    for label, model in models.items():
+    for label, model in analysis.models.items():
+        if label in analysis.stand_ins:
+            continue
         if sentence := _fallback_of(label, model, layers[layers["model"] == label]):
             sentences[label] = sentence
     if not sentences:
@@ -55,6 +59,14 @@ def _on_fallback(models: dict[str, Model], layers: pd.DataFrame) -> str:
     if not others:
         return sentences[first]
     return f"{sentences[first]} There was also a fallback in {_subject(others)}."
+
+
+def _on_stand_ins(analysis: Analysis) -> str:
+    if not analysis.stand_ins:
+        return ""
+    first, *others = analysis.stand_ins
+    sentence = f"{first}: {analysis.stand_ins[first].description}."
+    return f"{sentence} It also began on CPU for {_subject(others)}." if others else sentence
 
 
 def _fallback_of(label: str, model: Model, layers: pd.DataFrame) -> str:
@@ -73,11 +85,21 @@ def _fallback_of(label: str, model: Model, layers: pd.DataFrame) -> str:
     return ""
 
 
-def _on_reference_kernels(placed: pd.DataFrame) -> str:
-    layers = flagged(placed, "reference")
+def _noticeable(layers: pd.DataFrame) -> pd.DataFrame:
     shares = layers.groupby("model")["share"].sum(min_count=1)
-    noticeable = shares.index[shares.isna() | (shares >= NOTICEABLE_SHARE)]
-    layers = layers[layers["model"].isin(noticeable)]
+    models = shares.index[shares.isna() | (shares >= NOTICEABLE_SHARE)]
+    return layers[layers["model"].isin(models)]
+
+
+def _on_host(placed: pd.DataFrame) -> str:
+    layers = _noticeable(flagged(placed, "on_host"))
+    if layers.empty:
+        return ""
+    return f"{_opening(layers, placed)} ran on the host: {_commonest(layers['type'])}."
+
+
+def _on_reference_kernels(placed: pd.DataFrame) -> str:
+    layers = _noticeable(flagged(placed, "reference"))
     if layers.empty:
         return ""
     return f"{_opening(layers, placed)} ran a reference kernel: {_commonest(layers['type'])}."

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from itttrace import vocabulary
 from itttrace.trace.intervals import Intervals
 from itttrace.trace.spans import Ints
 
@@ -42,6 +43,15 @@ def completed(spans: pd.DataFrame) -> pd.DataFrame:
 def steady(spans: pd.DataFrame) -> pd.DataFrame:
     """The completed inferences, but for each model's first."""
     return spans[is_completed(spans) & (spans["stage"] == "infer")]
+
+
+def is_offloaded(calls: pd.DataFrame) -> pd.Series[bool]:
+    """Known to have run on a GPU or an NPU, at least in part."""
+    return calls["device"].isin(list(filter(vocabulary.is_device, calls["device"].unique())))
+
+
+def offloaded(calls: pd.DataFrame) -> pd.DataFrame:
+    return calls[is_offloaded(calls)]
 
 
 def typical(calls: pd.DataFrame) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -20,8 +21,10 @@ from itttrace.graph.weights import roles
 from itttrace.trace.facts import Model, RuntimeLayer
 
 QUANTIZED = "int8"
-REFERENCE_KERNEL = re.compile(r"(^|_)ref(erence)?(_|$)")
-# The CPU plugin labels these "ref" whatever code they run.
+REFERENCE_KERNEL = re.compile(r"(^|[_:])ref(erence)?([_:]|$)")  # a GPU has "ocl:ref:any__i8"
+# The GPU plugin's kernels for the host. Those of DetectionOutput and Proposal have no name.
+HOST_KERNEL = re.compile(rf"^{vocabulary.HOST_KERNEL}$|_cpu_impl__|^non_max_suppression_impl__")
+# The CPU plugin labels these "ref" whatever code they run. The GPU plugin means it.
 MISLABELLED = (
     "RNNSeq",
     "RNNCell",
@@ -48,13 +51,15 @@ class Placed(NamedTuple):
     fallback: bool | None
     reference: bool | None
     other_precision: bool | None
-    reason: str | None  # those three in words; None if all is as asked
+    reason: str | None  # the flags in words; None if all is as asked
     total_ns: int | None  # its self time
     share: float | None  # of its model's layers
+    on_host: bool | None  # a GPU's layer that its plugin runs on the CPU
 
 
 class _Layer(NamedTuple):
     node: RuntimeLayer
+    device: str = ""
     total_ns: int | None = None
     share: float | None = None
 
@@ -63,6 +68,7 @@ DTYPES: dict[str, Any] = {
     "fallback": "boolean",
     "reference": "boolean",
     "other_precision": "boolean",
+    "on_host": "boolean",
     "total_ns": "Int64",
     "share": float,
 }
@@ -81,8 +87,8 @@ def _placed(label: str, model: Model, timed: pd.DataFrame) -> Iterator[Placed]:
     model_device = devices.model_device(model)
     model_precisions = _model_precisions(label, model)
     layers = _untimed_layers(model) if timed.empty else _timed_layers(model, timed)
-    for layer, total_ns, share in layers:
-        device = layer_devices.get(layer.name, model_device)
+    for layer, ran_on, total_ns, share in layers:
+        device = ran_on or layer_devices.get(layer.name, model_device)
         intended = model_precisions.get(layer.name)
         precision = computed_in(layer) if intended else layer.precision
         placed = Placed(
@@ -100,6 +106,7 @@ def _placed(label: str, model: Model, timed: pd.DataFrame) -> Iterator[Placed]:
             reason=None,
             total_ns=total_ns,
             share=share,
+            on_host=_is_on_host(layer),
         )
         yield placed._replace(reason=_reason(placed))
 
@@ -107,8 +114,10 @@ def _placed(label: str, model: Model, timed: pd.DataFrame) -> Iterator[Placed]:
 def _timed_layers(model: Model, timed: pd.DataFrame) -> Iterator[_Layer]:
     for row in timed.assign(share=groups.shares(timed)).to_dict("records"):
         name = row["layer"]
-        described = RuntimeLayer(name, row["type"], row["kernel"], row["precision"])
-        yield _Layer(model.runtime.get(name, described), row["self_ns"], row["share"])
+        # Under AUTO, the runtime graph may be that of another device than this row.
+        node = model.runtime.get(name) or RuntimeLayer(name, row["type"])
+        node = replace(node, type=row["type"], kernel=row["kernel"], precision=row["precision"])
+        yield _Layer(node, row["device"], row["self_ns"], row["share"])
 
 
 def _untimed_layers(model: Model) -> Iterator[_Layer]:
@@ -139,10 +148,15 @@ def _model_precisions(label: str, model: Model) -> dict[str, str]:
 def _is_reference(layer: RuntimeLayer) -> bool | None:
     if not layer.kernel:
         return None
-    # For a layer that only copies, the plugin has no other kernel.
-    if layer.type in MISLABELLED or COPYING.search(layer.type):
+    if COPYING.search(layer.type):  # for a layer that only copies, there is no other kernel
+        return False
+    if layer.type in MISLABELLED and not vocabulary.is_gpu_kernel(layer.kernel):
         return False
     return bool(REFERENCE_KERNEL.search(layer.kernel))
+
+
+def _is_on_host(layer: RuntimeLayer) -> bool | None:
+    return bool(HOST_KERNEL.search(layer.kernel)) if layer.kernel else None
 
 
 def _differs(precision: str, intended: str | None) -> bool | None:
@@ -157,6 +171,8 @@ def _reason(placed: Placed) -> str | None:
     reasons = []
     if placed.fallback:
         reasons.append("fallback")
+    if placed.on_host:
+        reasons.append("on the host")
     if placed.reference:
         reasons.append("reference kernel")
     if placed.other_precision:
@@ -165,5 +181,5 @@ def _reason(placed: Placed) -> str | None:
 
 
 def flagged(placed: pd.DataFrame, flag: str) -> pd.DataFrame:
-    """The layers that are known to have `fallback`, `reference` or `other_precision`."""
+    """The layers that are known to have `fallback`, `on_host`, `reference` or `other_precision`."""
     return placed[placed[flag].fillna(False)]

@@ -15,7 +15,16 @@ import pandas as pd
 from itttrace.analysis import Analysis
 from itttrace.analysis.calls.benchmarks import benchmarked
 from itttrace.errors import Unavailable
-from itttrace.tables.findings import between, calls, compilation, kernels, memory, outside, threads
+from itttrace.tables.findings import (
+    between,
+    calls,
+    compilation,
+    devices,
+    kernels,
+    memory,
+    outside,
+    threads,
+)
 from itttrace.tables.findings.finding import Finding
 from itttrace.tables.selection import of_models
 from itttrace.tables.table import Table
@@ -29,13 +38,18 @@ RULES: tuple[Rule, ...] = (
     outside.gil_contention,
     outside.input_conversion,
     outside.outside_layers,
+    devices.device_idle,
+    devices.device_transfers,
+    devices.slow_enqueue,
     calls.new_shapes,
     calls.after_pause,
     kernels.reorders,
     kernels.reference_kernels,
+    kernels.host_layers,
     kernels.device_fallback,
     kernels.precision_fallback,
     compilation.uncached_compile,
+    compilation.cold_cache,
     compilation.repeated_compile,
     threads.idle_streams,
     threads.cpu_quota,

@@ -12,8 +12,8 @@ from itttrace.analysis import Analysis
 from itttrace.analysis.calls import measures
 from itttrace.analysis.calls.threads import by_thread
 from itttrace.analysis.calls.user_tasks import is_users_task
-from itttrace.analysis.samples.python import FunctionTime, divide
-from itttrace.analysis.stalls.sleep import mostly_slept
+from itttrace.analysis.samples.python import FunctionTime
+from itttrace.tables.findings.devices import idle_between_calls
 from itttrace.tables.findings.finding import (
     MIN_CALLS,
     Finding,
@@ -21,20 +21,15 @@ from itttrace.tables.findings.finding import (
     matters,
     worst_of_each_network,
 )
+from itttrace.tables.findings.gaps import Gaps, largest_functions, working_gaps
 from itttrace.trace.facts import Model
-from itttrace.trace.intervals import Intervals, Window
-from itttrace.trace.spans import Thread
+from itttrace.trace.intervals import Intervals
 
-MIN_BETWEEN_NS = 20_000_000
-NAMED_SHARE = 0.1  # of the time between calls, for a function to be named
-MOST_NAMED = 3
 MIN_CALLBACK_NS = 1_000_000
 MIN_STATE_NS = 20_000_000
 STATE_SHARE = 0.2  # of the time in the model's calls
 MOST_OF_IT = 0.5
 
-# What has a rule of its own, or is not the program's code.
-EXCUSED = (*vocabulary.SETUP, *vocabulary.OWN_WORK, *vocabulary.STATE_ACCESS, "callback", "wait")
 STATE_VERBS = {vocabulary.GET_STATE: "read", vocabulary.SET_STATE: "write"}
 
 CALLBACK_ADVICE = (
@@ -54,69 +49,25 @@ def python_overhead(analysis: Analysis) -> Iterator[Finding]:
 def _overheads(analysis: Analysis) -> Iterator[Finding]:
     for pid, steady in analysis.steady_calls.groupby("pid"):
         every = analysis.calls[analysis.calls["pid"] == pid]
-        untimed = every[~every["timed"] & ~every["failed"]]  # whose runs would pass for gaps
-        if len(steady) >= MIN_CALLS and len(untimed) <= len(steady):
-            yield from _overhead(analysis, steady, _accounted_for(analysis, every))
+        gaps = working_gaps(analysis, steady, every, least_ratio=1)
+        if gaps is None:
+            continue
+        is_offloaded = len(measures.offloaded(steady)) == len(steady)
+        if not (is_offloaded and idle_between_calls(analysis, steady)):  # which says it better
+            yield _overhead(analysis, gaps)
 
 
-def _overhead(analysis: Analysis, steady: pd.DataFrame, busy: Intervals) -> Iterator[Finding]:
-    """Of a process. The thread that makes the most calls stands for any others."""
-    caller = steady[steady["submit_tid"] == steady["submit_tid"].mode().iloc[0]]
-    thread = int(caller["pid"].iloc[0]), int(caller["submit_tid"].iloc[0])
-    loop = Window(caller["start_ns"].min(), caller["end_ns"].max())
-    steady = steady[loop.holds(steady["start_ns"])]
-    inside_ns = Intervals.of_rows(steady).length()
-    least_ns = max(inside_ns, MIN_BETWEEN_NS)
-
-    gaps = _habitual_gaps(busy, loop)
-    if gaps.length() <= least_ns:
-        return
-    gaps = gaps.without(analysis.gil.idleness.idle(thread))
-    between_ns = gaps.length()
-    if between_ns <= least_ns or not matters(analysis, between_ns):
-        return
-    looping = Intervals.covering([loop.start_ns], [loop.end_ns])
-    if mostly_slept(analysis.gil.scheduler, analysis.calls, thread, looping, between_ns):
-        return
-
+def _overhead(analysis: Analysis, gaps: Gaps) -> Finding:
     evidence = (
-        f"The program spent {units.duration(between_ns)} "
-        f"between {len(steady):,} steady inferences, "
-        f"{between_ns / max(inside_ns, 1):.1f}× the {units.duration(inside_ns)} inside them"
+        f"The program spent {units.duration(gaps.between_ns)} "
+        f"between {len(gaps.steady):,} steady inferences, "
+        f"{gaps.between_ns / max(gaps.inside_ns, 1):.1f}× the "
+        f"{units.duration(gaps.inside_ns)} inside them{gaps.function_shares}."
     )
-    functions = _largest_functions(analysis, thread, gaps)
-    if functions:
-        shares = [f"{each.label} {each.total_ns / between_ns:.0%}" for each in functions]
-        evidence += f": {', '.join(shares)}"
-    advice = _overhead_advice(analysis, functions)
-    if (steady["mode"] == "sync").all() and len(caller) == len(steady):
+    advice = _overhead_advice(analysis, gaps.functions)
+    if gaps.is_one_blocking_thread:
         advice += " AsyncInferQueue could hide at most the inferences' time."
-    yield Finding(measures.busiest_first(steady)[0], between_ns, f"{evidence}.", advice)
-
-
-def _accounted_for(analysis: Analysis, calls: pd.DataFrame) -> Intervals:
-    """When the process of these calls was inferring, otherwise excused or not recorded."""
-    activities = analysis.attribution.activities
-    is_own = activities["pid"] == calls["pid"].iloc[0]
-    in_flight = Intervals.covering(calls["submit_ns"], calls["end_ns"])
-    excused = Intervals.of_rows(activities[is_own & activities["action"].isin(EXCUSED)])
-    return in_flight.union(excused, Intervals.of_pairs(analysis.trace.paused))
-
-
-def _habitual_gaps(busy: Intervals, loop: Window) -> Intervals:
-    """Without the longest: one pause, as for loading a data set, is not the loop's habit."""
-    start = loop.clip(busy.end[:-1])
-    end = loop.clip(busy.start[1:])
-    is_kept = end > start
-    if is_kept.any():
-        is_kept[(end - start).argmax()] = False
-    return Intervals(start[is_kept], end[is_kept])
-
-
-def _largest_functions(analysis: Analysis, thread: Thread, time: Intervals) -> list[FunctionTime]:
-    largest = divide(analysis.stacks, thread, time)[:MOST_NAMED]
-    least_ns = NAMED_SHARE * time.length()
-    return [function for function in largest if function.total_ns >= least_ns]
+    return Finding(measures.busiest_first(gaps.steady)[0], gaps.between_ns, evidence, advice)
 
 
 def _overhead_advice(analysis: Analysis, functions: list[FunctionTime]) -> str:
@@ -161,7 +112,7 @@ def _queueing(calls: pd.DataFrame) -> Intervals:
 
 def _callback_title(analysis: Analysis, callbacks: pd.DataFrame) -> str:
     thread, own = max(by_thread(callbacks), key=lambda group: len(group[1]))
-    functions = _largest_functions(analysis, thread, Intervals.of_rows(own))
+    functions = largest_functions(analysis, thread, Intervals.of_rows(own))
     if functions:
         return f"The callback, in {functions[0].label},"
     return "The callback"

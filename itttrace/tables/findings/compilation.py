@@ -17,6 +17,7 @@ from itttrace.trace.intervals import Intervals
 MIN_COMPILE_NS = 200_000_000
 OUTWEIGHS = 1.5
 LONG_WAIT_NS = 10_000_000_000
+LONG_DEVICE_WAIT_NS = 1_000_000_000  # a GPU or NPU loads from its cache in a fraction of that
 MIN_REPEAT_NS = 100_000_000  # of a second compilation; a third is a habit at any price
 
 SET_CACHE = (
@@ -71,7 +72,7 @@ def uncached_compile(analysis: Analysis) -> Iterator[Finding]:
     uncached = [first for first in firsts if analysis.models[first.model].cache_hit is False]
     # Those of several threads or processes may overlap.
     compiling_ns = Intervals.of_pairs([(each.start_ns, each.end_ns) for each in uncached]).length()
-    if compiling_ns < least_ns:
+    if compiling_ns < least_ns and not any(_is_long_for_device(analysis, one) for one in uncached):
         return
 
     longest = max(uncached, key=lambda compilation: compilation.duration_ns)
@@ -83,6 +84,24 @@ def uncached_compile(analysis: Analysis) -> Iterator[Finding]:
     time = units.duration(compiling_ns)
     evidence = f"{subject} took {time} {cache.evidence}{which}; {inferences}."
     yield Finding(longest.model, compiling_ns, evidence, cache.advice)
+
+
+def _is_long_for_device(analysis: Analysis, compilation: Compilation) -> bool:
+    devices = ",".join(analysis.models[compilation.model].execution_devices)
+    return compilation.duration_ns >= LONG_DEVICE_WAIT_NS and vocabulary.is_device(devices)
+
+
+def cold_cache(analysis: Analysis) -> Iterator[Finding]:
+    """AUTO hides a device's compilation, so the stage `compile` does not show it."""
+    for label, stand_in in analysis.stand_ins.items():
+        model = analysis.models[label]
+        if model.cache_enabled and stand_in.duration_ns < LONG_DEVICE_WAIT_NS:
+            continue  # it may have been loading from that cache
+        cache = CACHES[model.cache_enabled]
+        evidence = stand_in.description
+        if model.cache_enabled is False:
+            evidence += f", {cache.evidence}"
+        yield Finding(label, stand_in.duration_ns, f"{evidence}.", cache.advice)
 
 
 def _costliest_cache_state(analysis: Analysis, uncached: list[Compilation]) -> bool | None:

@@ -9,10 +9,12 @@ from typing import NamedTuple
 import pandas as pd
 
 from itttrace.analysis import Analysis
+from itttrace.trace.facts import Model
 
 MIN_NS = 2_000_000
 MIN_SHARE = 0.05  # of the time in all inferences: a pipeline's tokenizer may be as slow as it likes
 MIN_CALLS = 4  # steady ones, for a habit to show
+UNDISTURBED = 0.1  # a quantile: on a busy machine, the wait for a core also falls outside layers
 
 
 class Finding(NamedTuple):
@@ -29,6 +31,17 @@ def matters(analysis: Analysis, at_stake_ns: float) -> bool:
         return bool(at_stake_ns >= MIN_SHARE * analysis.layers["self_ns"].sum())
     inferring_ns = analysis.steady_calls["duration_ns"].sum()
     return bool(at_stake_ns >= max(MIN_NS, MIN_SHARE * inferring_ns))
+
+
+def undisturbed_ns(times: pd.Series[float]) -> float:
+    """0 if none is known."""
+    if times.isna().all():
+        return 0
+    return float(times.quantile(UNDISTURBED))
+
+
+def is_dynamic(model: Model) -> bool:
+    return any("?" in shape or ".." in shape for shape in model.inputs.values())
 
 
 def worst_of_each_network(

@@ -16,13 +16,14 @@ from itttrace.analysis.layers import devices
 from itttrace.analysis.layers.placement import QUANTIZED, flagged
 from itttrace.errors import Unavailable
 from itttrace.graph import bits
-from itttrace.tables.findings.finding import Finding, each_model, matters
+from itttrace.tables.findings.finding import Finding, each_model, is_dynamic, matters
 from itttrace.trace.facts import Model, RuntimeLayer
 
 # Of a model's time in layers.
 REORDER_SHARE = 0.15
 REFERENCE_SHARE = 0.1
 PRECISION_SHARE = 0.1
+HOST_SHARE = 0.1
 
 REORDER_TYPES = ("reorder", "convert")  # in lower case: plugins differ
 NARROW_HINTS = ("bf16", "f16")
@@ -30,6 +31,11 @@ PREPARING_TYPES = (*REORDER_TYPES, "input", "const", "transpose", "reshape", "el
 
 FALLBACK_ADVICE = "Compile for {device} alone to see whether it refuses the model, and why."
 CROSSING_ADVICE = " Each crossing between devices also copies data."
+HOST_ADVICE = (
+    "The device has to finish what comes before such a layer, and then waits for it. If it ends "
+    "the model, cut it off and run it while the device has the next call. "
+    "--table placement lists them."
+)
 QUANTIZATION_ADVICE = (
     "The device ran no integer kernel for this form of quantization, so these layers pay for the "
     "conversions and gain nothing. Compare with the floating-point model, or with another form."
@@ -92,18 +98,25 @@ def reference_kernels(analysis: Analysis) -> Iterator[Finding]:
 
 
 def _reference_advice(analysis: Analysis, layers: pd.DataFrame) -> str:
-    shapes = analysis.models[layers["model"].iloc[0]].inputs.values()
-    is_dynamic = any("?" in shape or ".." in shape for shape in shapes)
-    tries = "a newer OpenVINO, static shapes" if is_dynamic else "a newer OpenVINO"
+    model = analysis.models[layers["model"].iloc[0]]
+    tries = "a newer OpenVINO, static shapes" if is_dynamic(model) else "a newer OpenVINO"
     return (
         f"Try {tries} or another precision for these operations, or express them through others "
         "that have optimised kernels. --table placement lists them."
     )
 
 
+def host_layers(analysis: Analysis) -> Iterator[Finding]:
+    for own in _weighty(analysis, flagged(_timed_layers(analysis), "on_host"), HOST_SHARE):
+        deed = f"ran on the host instead of {_distinct(own['device'])}: {_distinct(own['type'])}"
+        yield _finding(analysis, own, deed, HOST_ADVICE)
+
+
 def device_fallback(analysis: Analysis) -> Iterator[Finding]:
     """However little time it takes, since it is not what was asked for."""
     for label, model in analysis.models.items():
+        if label in analysis.stand_ins:  # which is no refusal: see cold_cache
+            continue
         used = {devices.model_device(model), *model.placement.values()}
         elsewhere = sorted(device for device in used if devices.is_fallback(model, device))
         if elsewhere:

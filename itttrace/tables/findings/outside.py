@@ -11,22 +11,23 @@ from itttrace.analysis import Analysis
 from itttrace.analysis.calls import copies
 from itttrace.analysis.layers.timings import counted_layer_ns
 from itttrace.errors import Unavailable
+from itttrace.tables.findings import devices
+from itttrace.tables.findings.copying import around_run_ns, copying_advice
 from itttrace.tables.findings.finding import (
     MIN_CALLS,
     MIN_NS,
     Finding,
     each_model,
     matters,
+    undisturbed_ns,
     worst_of_each_network,
 )
 from itttrace.trace.facts import Form, GivenInput, Handover, Model
 
-UNDISTURBED = 0.1  # a quantile: on a busy machine, the wait for a core also falls outside layers
 OUTSIDE_SHARE = 0.3
 FIXED_COST_NS = 200_000  # any call may spend this much outside its layers, whatever its data
 CROWDED_FIXED_COST_NS = 1_000_000  # and this much on a busy machine
 MIN_FIXED_COST_NS = 500_000_000  # in all, before that is worth a word
-SLOWEST_COPY = 0.2  # bytes in a nanosecond: a longer time has some other cause
 MIN_CONVERTED_ELEMENTS = 20_000
 CONVERSION_SHARE = 0.01  # of a call. It is low, as the cause is certain and easy to remove.
 GIL_SHARE = 0.1  # of the time in calls
@@ -83,8 +84,8 @@ def _conversion(label: str, model: Model, calls: pd.DataFrame) -> Finding | None
     before_ns = copies.before_run_ns(calls).dropna()
     if before_ns.empty:
         return Finding(label, None, evidence, advice)
-    each_ns = _undisturbed_ns(before_ns)
-    call_ns = _undisturbed_ns(calls["duration_ns"])
+    each_ns = undisturbed_ns(before_ns)
+    call_ns = undisturbed_ns(calls["duration_ns"])
     total_ns = each_ns * len(calls)
     if each_ns < CONVERSION_SHARE * call_ns or total_ns < MIN_NS:
         return None
@@ -128,27 +129,28 @@ def _conversion_advice(given: GivenInput, handover: Handover) -> str:
 
 
 def outside_layers(analysis: Analysis) -> Iterator[Finding]:
-    """What the two rules above do not explain."""
+    """What neither the two rules above explain, nor those about devices."""
     steady = with_time_outside(analysis)
     timed = steady[steady["outside_ns"].notna()]
     if len(steady) and timed.empty:
         raise Unavailable("no layer was timed")
-    by_model = each_model(timed[~timed["new_shape"]])
+    timed = timed.drop(devices.sharing_calls(analysis), errors="ignore")
+    explained = list(devices.explained_models(analysis))
+    by_model = each_model(timed[~timed["new_shape"] & ~timed["model"].isin(explained)])
     found = [_outside(analysis, label, calls) for label, calls in by_model]
     return worst_of_each_network(analysis, filter(None, found), "models")
 
 
 def _outside(analysis: Analysis, label: str, calls: pd.DataFrame) -> Finding | None:
-    each_ns = _undisturbed_ns(calls["outside_ns"])
-    call_ns = max(_undisturbed_ns(calls["duration_ns"]), 1)
+    each_ns = undisturbed_ns(calls["outside_ns"])
+    call_ns = max(undisturbed_ns(calls["duration_ns"]), 1)
     total_ns = each_ns * len(calls)
     if len(calls) < MIN_CALLS or each_ns < OUTSIDE_SHARE * call_ns:
         return None
     if not matters(analysis, total_ns) or _gil_waits(analysis, label, calls):
         return None
     model = analysis.models[label]
-    before_ns = _undisturbed_ns(copies.before_run_ns(calls[calls["mode"] == "sync"]))
-    after_ns = _undisturbed_ns(copies.after_run_ns(calls))
+    before_ns, after_ns = around_run_ns(calls)
     if _conversion(label, model, calls) and each_ns - before_ns < OUTSIDE_SHARE * call_ns:
         return None
 
@@ -158,7 +160,7 @@ def _outside(analysis: Analysis, label: str, calls: pd.DataFrame) -> Finding | N
     if each_ns <= FIXED_COST_NS:
         advice = _fixed_cost_advice(analysis, calls)
         return Finding(label, total_ns, f"{evidence}.", advice) if adds_up else None
-    advice = " ".join(_copying_advice(model, before_ns, after_ns))
+    advice = " ".join(copying_advice(model, calls))
     is_no_copy = bool(model.handovers) and not advice
     if is_no_copy and each_ns <= CROWDED_FIXED_COST_NS and not adds_up:
         return None
@@ -172,13 +174,6 @@ def _unknown_cause(each_ns: float, before_ns: float) -> str:
     return UNKNOWN_ADVICE
 
 
-def _undisturbed_ns(times: pd.Series[float]) -> float:
-    """0 if none is known."""
-    if times.isna().all():
-        return 0
-    return float(times.quantile(UNDISTURBED))
-
-
 def _places(each_ns: float, before_ns: float, after_ns: float) -> str:
     if not before_ns and not after_ns:
         return ""
@@ -187,26 +182,6 @@ def _places(each_ns: float, before_ns: float, after_ns: float) -> str:
         f": {units.duration(before_ns)} before OpenVINO's run, "
         f"{units.duration(during_ns)} in it and {units.duration(after_ns)} after it"
     )
-
-
-def _copying_advice(model: Model, before_ns: float, after_ns: float) -> Iterator[str]:
-    input_bytes = copies.usual(model.handovers, copies.shareable_bytes)
-    if _is_copy(input_bytes, before_ns):
-        yield (
-            f"Each call copies {units.size(input_bytes)} of inputs: pass share_inputs=True, "
-            "or fill the request's tensors in place."
-        )
-    output_bytes = copies.usual(model.handovers, copies.copied_output_bytes)
-    if _is_copy(output_bytes, after_ns):
-        yield (
-            f"Each call copies {units.size(output_bytes)} of outputs: pass share_outputs=True, "
-            "if you are done with them before the next call."
-        )
-
-
-def _is_copy(size_bytes: int, time_ns: float) -> bool:
-    """Whether that time is worth a word, and copying so much can account for it."""
-    return time_ns > FIXED_COST_NS / 2 and size_bytes >= SLOWEST_COPY * time_ns
 
 
 def _fixed_cost_advice(analysis: Analysis, calls: pd.DataFrame) -> str:
