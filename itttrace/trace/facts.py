@@ -122,6 +122,7 @@ class Model:
     placement: dict[str, str] = field(default_factory=dict)  # operation: device, under HETERO
     counters: list[LayerCounter] = field(default_factory=list)
     counted: int | None = None  # inferences behind `counters`
+    is_profile: bool = False  # `counters` are then no means, but what an NPU measured of one call
     # Those of a GPU's runtime graph, which has layers that `counters` lack.
     graph_counters: list[LayerCounter] = field(default_factory=list)
     no_layers: str = ""  # why its counters time none: "imported" or "npu_profiling_type"

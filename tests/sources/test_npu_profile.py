@@ -64,6 +64,14 @@ def test_the_timeline_has_layers_above_engines(real):
     assert len(rows) == 13
 
 
+def test_its_times_are_not_passed_off_as_means_without_starts(real):
+    result = itttrace.load(real)
+    assert set(result.table("layers")["source"]) == {"device"}
+    figure = result.plot("inference")
+    assert figure.texts[0].get_text() == "Inference 0 of npu4000_profile: 47.1 µs"
+    assert "relu2" in result.summary(start_ns=20_000)
+
+
 def test_overlapping_layers_keep_their_own_types(tmp_path):
     events = [
         event("a?t_Add/cluster_0", "DPU", 0, 1, pid=0),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itttrace import vocabulary
 from itttrace.analysis.calls.outline import spans_frame
 from itttrace.trace import Trace
-from itttrace.trace.intervals import Intervals
+from itttrace.trace.intervals import Intervals, Window
 from itttrace.trace.spans import Label, Thread
 
 
@@ -17,6 +17,16 @@ class HostSide:
 
     enqueue: Intervals  # preparing the inputs, and handing the work over
     wait: Intervals  # for the device, and fetching the outputs
+
+    def excerpt(self, window: Window, origin_ns: int) -> HostSide:
+        """The part in the window, timed from `origin_ns`."""
+
+        def cut(times: Intervals) -> Intervals:
+            start = window.clip(times.start) - origin_ns
+            end = window.clip(times.end) - origin_ns
+            return Intervals(start[start < end], end[start < end])
+
+        return HostSide(cut(self.enqueue), cut(self.wait))
 
 
 def host_sides(trace: Trace) -> dict[Thread, HostSide]:

@@ -127,7 +127,9 @@ def _described(
     models: dict[str, Model], measured: pd.DataFrame, counted: pd.DataFrame, splits: list[str]
 ) -> pd.DataFrame:
     sources = np.where(measured["device"] == "", FROM_EVENTS, FROM_DEVICE)
-    parts = [measured.assign(source=sources), counted.assign(source=FROM_COUNTERS, device="")]
+    profiles = [label for label, model in models.items() if model.is_profile]
+    counted_sources = np.where(counted["model"].isin(profiles), FROM_DEVICE, FROM_COUNTERS)
+    parts = [measured.assign(source=sources), counted.assign(source=counted_sources, device="")]
     layers = pd.concat(parts, ignore_index=True)
     layers[list(Description._fields)] = _descriptions(models, layers)
     layers = layers.astype({"model": str, "layer": str, "source": str})

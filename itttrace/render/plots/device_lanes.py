@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -11,22 +12,22 @@ from itttrace.render.plots.labels import Legend
 from itttrace.render.plots.lanes import Lane
 from itttrace.render.plots.lettering import text, type_name
 from itttrace.trace.devices import Work
-from itttrace.trace.spans import Thread
+from itttrace.trace.intervals import Window
 from itttrace.views.devices import Content, DeviceRow
 from itttrace.views.plots.parts import MOST_TYPES
-from itttrace.views.plots.timeline import TimelinePlot
+from itttrace.views.plots.timeline import HostSide, TimelinePlot
 
 
-def host_lanes(plot: TimelinePlot) -> tuple[dict[Thread, Lane], Legend]:
-    window = plot.axis.window
-    lanes: dict[Thread, Lane] = defaultdict(Lane)
+def host_lane(sides: Iterable[HostSide], window: Window) -> tuple[Lane, Legend]:
+    """The host's enqueue and wait, as far as they lie in the window."""
+    lane = Lane()
     entries: Legend = {}
-    for thread, side in plot.host_sides.items():
+    for side in sides:
         for deed, times in (("enqueue", side.enqueue), ("wait", side.wait)):
             if window.overlaps(times.start, times.end).any():
-                lanes[thread].add(window, HOST_SIDE[deed], times.start, times.end)
+                lane.add(window, HOST_SIDE[deed], times.start, times.end)
                 entries[f"the plugin's {deed}"] = HOST_SIDE[deed]
-    return lanes, entries
+    return lane, entries
 
 
 def device_lanes(plot: TimelinePlot) -> tuple[dict[DeviceRow, Lane], Legend]:

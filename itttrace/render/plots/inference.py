@@ -10,6 +10,7 @@ from itttrace import units
 from itttrace.render.palette import type_colour
 from itttrace.render.plots import labels, lettering, scales, style
 from itttrace.render.plots.bars import MERGED, Bars, Lane, draw_lane, is_merged
+from itttrace.render.plots.device_lanes import host_lane
 from itttrace.trace.intervals import Window
 from itttrace.views.plots.inference import InferencePlot, NamedLayer
 
@@ -19,18 +20,22 @@ LETTERS_ACROSS = 70
 def draw(plot: InferencePlot) -> Figure:
     window = Window(0, plot.end_ns)
     every_layer = _lane(plot.innermost, window)
-    height = max(0.7 + style.ROW * (len(plot.longest) + 1.5), 2.4)
+    host, host_entries = host_lane(plot.host_sides, window)
+    heads = ["the host", "all layers"] if host_entries else ["all layers"]
+    top = len(heads) - 1
+    height = max(0.7 + style.ROW * (len(plot.longest) + len(heads) + 0.5), 2.4)
     figure = style.page(_title(plot), plot.caption, height, _notes(plot, every_layer))
     axes = figure.subplots()
-    axes.barh(0, plot.end_ns, 0.9, color=style.FAINT, zorder=0.9)
-    draw_lane(axes, 0, 0.9, every_layer, to_scale=every_layer)
-    for y, layer in enumerate(plot.longest, 1):
+    draw_lane(axes, 0, 0.7, host.bars)
+    axes.barh(top, plot.end_ns, 0.9, color=style.FAINT, zorder=0.9)
+    draw_lane(axes, top, 0.9, every_layer, to_scale=every_layer)
+    for y, layer in enumerate(plot.longest, top + 1):
         draw_lane(axes, y, 0.7, _lane(layer.runs, window))
         _write_time(axes, y, layer, plot.end_ns)
 
     names = lettering.texts([layer.name for layer in plot.longest])
-    labels.rows(axes, ["all layers", *names])
-    axes.get_yticklabels()[0].set_fontweight("bold")
+    labels.rows(axes, [*heads, *names])
+    axes.get_yticklabels()[top].set_fontweight("bold")
     axes.set_xlim(0, plot.end_ns)
     is_mean = plot.index is None
     axes.set_xlabel("Mean times, end to end" if is_mean else "Time since the start of the call")
@@ -39,7 +44,7 @@ def draw(plot: InferencePlot) -> Figure:
     entries = labels.type_legend(plot.type_shares)
     if plot.outside_share > 0:
         entries[f"outside layers {units.percent(plot.outside_share)}"] = style.FAINT
-    labels.legend(axes, entries)
+    labels.legend(axes, entries | host_entries)
     return figure
 
 
@@ -55,7 +60,7 @@ def _notes(plot: InferencePlot, every_layer: Lane) -> list[str]:
     notes = [MERGED] if is_merged(every_layer) else []
     if len(plot.longest) < plot.layer_count:
         longest = f"the {len(plot.longest)} longest of {plot.layer_count:,}"
-        notes.append(f"The top row has every layer. Beneath it, in order: {longest}.")
+        notes.append(f"Beneath the row of all layers, in order: {longest}.")
     return notes
 
 

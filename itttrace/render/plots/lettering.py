@@ -34,10 +34,13 @@ def texts(names: Sequence[str], width: int = NAME_WIDTH) -> list[str]:
 
 
 def layer_names(layers: pd.DataFrame, width: int = NAME_WIDTH) -> list[str]:
-    """With their models, if they have several."""
+    """With their models, if they have several, and their devices if one ran on several."""
+    named = layers["layer"]
+    if "device" in layers and layers.duplicated(["model", "layer"]).any():
+        named = named + " on " + layers["device"]
     if layers["model"].nunique() == 1:
-        return texts(list(layers["layer"]), width)
-    names = texts(list(layers["layer"]), width - 8)
+        return texts(list(named), width)
+    names = texts(list(named), width - 8)
     return [
         f"{text(model, 16)}: {name}" for model, name in zip(layers["model"], names, strict=True)
     ]

@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 
 from itttrace import units
 from itttrace.errors import Unavailable
-from itttrace.render.palette import budget_colour, stage_colour
+from itttrace.render.palette import HOST_SIDE, budget_colour, stage_colour
 from itttrace.render.plots import labels, scales, style
 from itttrace.render.plots.bars import COLUMNS, MERGED, draw_lane, is_merged
-from itttrace.render.plots.device_lanes import device_lanes, host_lanes, row_name
+from itttrace.render.plots.device_lanes import device_lanes, host_lane, row_name
 from itttrace.render.plots.lanes import Caption, Lane, wide, write_caption
 from itttrace.render.plots.lettering import text
 from itttrace.trace.spans import Thread
@@ -32,6 +32,7 @@ HOST_SIDE_DEPTH = 1001  # then its part in a device's calls
 DEVICE_DEPTH = 1002  # and what the device ran for it
 ROW_NAMES = {0: "↳ tasks", SAMPLED_DEPTH: "↳ Python, sampled", HOST_SIDE_DEPTH: "↳ enqueue, wait"}
 BETWEEN_STAGES = {START_UP: "#d9d9d9", WAITING: "#a9b7c2", STATE: "#225522", OWN_WORK: "#555555"}
+TO_SCALE = (*BETWEEN_STAGES.values(), HOST_SIDE["enqueue"])  # widened, they would hide the rest
 # For each family of tasks. Paul Tol's light scheme: paler than the stages.
 TASK_COLOURS = ("#44bb99", "#eedd88", "#99ddff", "#ffaabb", "#aaaa00", "#ee8866", "#c4bba8")
 
@@ -69,7 +70,7 @@ def draw(plot: TimelinePlot) -> Figure:
     figure = style.page(_title(plot, lanes), plot.caption, height, notes)
     axes = figure.subplots()
     for y, row in enumerate(rows):
-        draw_lane(axes, y, BAR_HEIGHT, row.lane.bars, to_scale=BETWEEN_STAGES.values())
+        draw_lane(axes, y, BAR_HEIGHT, row.lane.bars, to_scale=TO_SCALE)
         if plot.sampled and row.depth == SAMPLED_DEPTH:
             _draw_sampled(axes, y, plot.sampled, row.thread)
         if pitch > 0.2:
@@ -136,9 +137,12 @@ def _add_sampled(plot: TimelinePlot, lanes: Lanes) -> labels.Legend:
 
 
 def _add_host_sides(plot: TimelinePlot, lanes: Lanes) -> labels.Legend:
-    by_thread, entries = host_lanes(plot)
-    for thread, lane in by_thread.items():
-        lanes[thread][HOST_SIDE_DEPTH] = lane
+    entries: labels.Legend = {}
+    for thread, side in plot.host_sides.items():
+        lane, own = host_lane([side], plot.axis.window)
+        if own:
+            lanes[thread][HOST_SIDE_DEPTH] = lane
+            entries |= own
     return entries
 
 

@@ -67,7 +67,13 @@ def as_device_trace(events: Trace) -> Trace:
     trace.metadata = events.metadata
     counters = _counters(spans)
     trace.facts.models[name] = Model(
-        name, name, device=DEVICE, execution_devices=(DEVICE,), counters=counters, counted=1
+        name,
+        name,
+        device=DEVICE,
+        execution_devices=(DEVICE,),
+        counters=counters,
+        counted=1,
+        is_profile=True,
     )
     if not counters:
         trace.notices.append("The profile has the engines' tasks, but no layers.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -10,8 +10,11 @@ import pandas as pd
 from itttrace import units, vocabulary
 from itttrace.analysis import Analysis
 from itttrace.analysis.calls import measures
+from itttrace.analysis.calls.host_side import HostSide
 from itttrace.analysis.layers.runs import LayerRuns
+from itttrace.analysis.notices import derived_starts
 from itttrace.errors import Error
+from itttrace.trace.intervals import Window
 from itttrace.views.plots import parts
 
 END_TO_END = (
@@ -26,6 +29,7 @@ class Call:
     duration_ns: int
     runs: pd.DataFrame  # layer, type, duration_ns, self_ns, and start_ns from that of the call
     notes: list[str]
+    host_sides: list[HostSide] = field(default_factory=list)  # of a device's call, timed likewise
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class InferencePlot:
     layer_count: int
     type_shares: dict[str, float]
     outside_share: float
+    host_sides: list[HostSide]
 
 
 def inference(
@@ -55,7 +60,11 @@ def inference(
     """By default the typical call of the main model, among those whose layers were timed."""
     timed = set(parts.timed_layers(analysis, model)["model"])
     label = next(label for label in analysis.busiest_models if label in timed)
-    call = _measured(analysis, label, index) or _from_counters(analysis, label, index)
+    call = (
+        _measured(analysis, label, index)
+        or _from_profile(analysis, label, index)
+        or _from_counters(analysis, label, index)
+    )
 
     runs = call.runs.assign(end_ns=call.runs["start_ns"] + call.runs["duration_ns"])
     end_ns = max(call.duration_ns, int(runs["end_ns"].max()), 1)
@@ -70,6 +79,7 @@ def inference(
         layer_count=runs["layer"].nunique(),
         type_shares=parts.type_shares(runs.assign(share=runs["self_ns"] / end_ns)),
         outside_share=1 - runs["self_ns"].sum() / end_ns,
+        host_sides=call.host_sides,
     )
 
 
@@ -101,12 +111,27 @@ def _measured(analysis: Analysis, label: str, index: int | None) -> Call | None:
             raise Error(f"no layer was recorded in inference {index} of {label}: choose another")
 
     call = calls.loc[row].to_dict()
-    runs = _runs_of(analysis, row, call["start_ns"])
+    runs = _runs_of(analysis, call["batch"], call["start_ns"])
     remarks += _peculiarities(call)
     notes = [f"Inference {call['index']}: {'; '.join(remarks)}."] if remarks else []
     if not runs["named"].all():
         notes.append("The events of this OpenVINO give each layer's type, but not its name.")
-    return Call(call["index"], call["duration_ns"], runs, notes)
+    if not vocabulary.is_device(call["device"]):
+        return Call(call["index"], call["duration_ns"], runs, notes)
+    key = analysis.models[label].key
+    notes += derived_starts(track for track in analysis.device_tracks if track.model == key)
+    return Call(call["index"], call["duration_ns"], runs, notes, _host_sides(analysis, call))
+
+
+def _host_sides(analysis: Analysis, call: dict[Any, Any]) -> list[HostSide]:
+    """Of the threads that ran it. Under HETERO, each part of an asynchronous call has its own."""
+    executions = analysis.attribution.executions
+    own = executions.loc[executions["call"] == call["batch"], ["pid", "tid", "start_ns", "end_ns"]]
+    return [
+        analysis.host_sides[pid, tid].excerpt(Window(start_ns, end_ns), origin_ns=call["start_ns"])
+        for pid, tid, start_ns, end_ns in own.itertuples(index=False)
+        if (pid, tid) in analysis.host_sides
+    ]
 
 
 def _row_of(calls: pd.DataFrame, label: str, index: int) -> int:
@@ -129,12 +154,33 @@ def _peculiarities(call: dict[Any, Any]) -> list[str]:
     found = []
     if call["stage"] == "first_infer":
         found.append("the first call")
+    if vocabulary.is_device(call["device"]):
+        found.append(f"on {call['device']}")
     found += filter(None, (call["phase"], call["shape"]))
     if call["failed"]:
         found.append("it failed")
     if call["truncated"]:
         found.append("it never ended")
     return found
+
+
+def _from_profile(analysis: Analysis, label: str, index: int | None) -> Call | None:
+    """An NPU's profile is of one inference, and shows no call."""
+    key = analysis.models[label].key
+    tracks = [track for track in analysis.trace.device_tracks if track.model == key]
+    rows = [
+        (*track.work[number], start, end - start)
+        for track in tracks
+        if not track.engine
+        for spans in track.chunks()
+        for number, start, end in zip(spans.label, spans.start, spans.end, strict=True)
+    ]
+    if not rows:
+        return None
+    if index not in (None, 0, -1):
+        raise Error(f"{label} has no inference {index}: its profile holds only one")
+    runs = pd.DataFrame(rows, columns=["layer", "type", "start_ns", "duration_ns"])
+    return Call(0, analysis.trace.end_ns(), runs.assign(self_ns=runs["duration_ns"]), notes=[])
 
 
 def _from_counters(analysis: Analysis, label: str, index: int | None) -> Call:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from itttrace import vocabulary
 from itttrace.analysis import Analysis
-from itttrace.analysis.calls.host_side import HostSide
+from itttrace.analysis.calls.host_side import HostSide as HostSide
 from itttrace.analysis.calls.threads import main_thread
 from itttrace.analysis.notices import derived_starts
 from itttrace.errors import Unavailable

@@ -39,7 +39,7 @@ class DeviceSpans:
             yield replace(spans, pid=DEVICE_PID, tid=len(self.rows) - 1, label=label)
 
     def _names(self, row: DeviceRow) -> Iterator[SpanName]:
-        table_rows = row_numbers(self._analysis)
+        table_rows = row_numbers(self._analysis, on_device=True)
         for work in row.track.work:
             match row.content:
                 case Content.DEVICES:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from itttrace.analysis import Analysis
+from itttrace.analysis.layers.timings import FROM_DEVICE
 from itttrace.errors import Unavailable
 from itttrace.graph.shapes import spell
 from itttrace.tables.layers import layers
@@ -74,17 +75,26 @@ def layer_table(analysis: Analysis, operations: Operations) -> Layers | None:
     )
 
 
-def row_numbers(analysis: Analysis) -> dict[tuple[str, str], int]:
-    """By model and layer, the row of the page's table: what the timeline and the graphs link to."""
-    shown = analysis.layers.head(MOST_LAYERS)
+def row_numbers(analysis: Analysis, on_device: bool | None = None) -> dict[tuple[str, str], int]:
+    """By model and layer, the row of the page's table: what the timeline and the graphs link to.
+
+    Under AUTO a layer has a row for each device. Unless `on_device` chooses, the larger is given.
+    """
+    shown = analysis.layers.head(MOST_LAYERS).reset_index(drop=True)
+    if on_device is not None:
+        shown = shown[(shown["source"] == FROM_DEVICE) == on_device]
+    shown = shown.drop_duplicates(["model", "layer"])
     keys = zip(shown["model"], shown["layer"], strict=True)
-    return {key: row for row, key in enumerate(keys)}
+    return dict(zip(keys, shown.index.tolist(), strict=True))
 
 
 def _columns(frame: pd.DataFrame) -> list[str]:
     usual_time = "p50_ns" if frame["p50_ns"].notna().any() else "mean_ns"
     columns = ["model"] if frame["model"].nunique() > 1 else []
-    columns += ["layer", "type", "kernel", "precision", "count"]
+    columns += ["layer", "type"]
+    if frame["device"].nunique() > 1:
+        columns.append("device")
+    columns += ["kernel", "precision", "count"]
     return [*columns, usual_time, "p99_ns", "total_ns", "share", "gflops_per_s"]
 
 

@@ -56,7 +56,7 @@ class _KnownLayers:
         keys = analysis.layer_keys
         self.types: dict[str, str] = dict(zip(keys["layer"], keys["type"], strict=True))
         self.rows: dict[str, list[int]] = defaultdict(list)
-        for (_, layer), row in row_numbers(analysis).items():
+        for (_, layer), row in row_numbers(analysis, on_device=False).items():
             self.rows[layer].append(row)
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 from itttrace import units, vocabulary
 from itttrace.analysis import Analysis
 from itttrace.analysis.calls import benchmarks, measures
+from itttrace.analysis.layers.timings import FROM_COUNTERS
 from itttrace.analysis.resources.energy import TOTAL
 from itttrace.errors import Unavailable
 from itttrace.names import shorten
@@ -124,7 +125,9 @@ def _counted_layers(analysis: Analysis) -> Iterator[Tile]:
     """A report of counters shows no calls."""
     if analysis.calls.empty and len(analysis.layers):
         time = units.duration(analysis.layers["mean_ns"].sum())
-        yield Tile("Time in layers", time, "an inference, by the counters' means")
+        are_means = (analysis.layers["source"] == FROM_COUNTERS).any()
+        remark = "an inference, by the counters' means" if are_means else "in one inference"
+        yield Tile("Time in layers", time, remark)
 
 
 def _tokens(analysis: Analysis) -> Iterator[Tile]:
