@@ -66,6 +66,8 @@ def test_auto_falls_back_as_a_whole(tmp_path):
     assert relu.device == "CPU"
     assert relu.fallback
     assert "NPU comes first" in result._table("placement").notes[0]
+    rules = set(result.table("findings")["rule"])
+    assert rules & {"device_fallback", "cold_cache"} == {"device_fallback"}
 
 
 @pytest.mark.parametrize(

@@ -10,22 +10,18 @@ from itttrace import units
 from itttrace.analysis.calls import measures
 from itttrace.trace.facts import Model
 
-STILL_COMPILING = "(CPU)"  # among AUTO's execution devices
-
 
 @dataclass(frozen=True)
 class StandIn:
     calls: int
     duration_ns: int  # from the start of the first to the end of the last
-    device: str  # that took over; "" if the run ended before one did
+    device: str  # that took over
 
     @property
     def description(self) -> str:
         calls = units.plural(self.calls, "call")
-        served = f"AUTO ran {calls} on CPU, for {units.duration(self.duration_ns)}"
-        if self.device:
-            return f"{served}, until {self.device} had compiled"
-        return f"{served}, and the run ended while the device was still compiling"
+        duration = units.duration(self.duration_ns)
+        return f"AUTO ran {calls} on CPU, for {duration}, until {self.device} had compiled"
 
 
 def stand_ins(models: dict[str, Model], calls: pd.DataFrame) -> dict[str, StandIn]:
@@ -33,7 +29,7 @@ def stand_ins(models: dict[str, Model], calls: pd.DataFrame) -> dict[str, StandI
     for label, model in models.items():
         if model.device.startswith("AUTO") and not _uses_all_devices(model):
             own = calls[(calls["model"] == label) & calls["timed"]]
-            if stand_in := _stand_in(model, own):
+            if stand_in := _stand_in(own):
                 found[label] = stand_in
     return found
 
@@ -42,15 +38,13 @@ def _uses_all_devices(model: Model) -> bool:
     return model.settings.get("PERFORMANCE_HINT") == "CUMULATIVE_THROUGHPUT"
 
 
-def _stand_in(model: Model, calls: pd.DataFrame) -> StandIn | None:
+def _stand_in(calls: pd.DataFrame) -> StandIn | None:
+    """Unless a device took over, nothing shows that it was compiling: it may have refused."""
     offloaded = measures.offloaded(calls)
-    device = ""
-    if len(offloaded):
-        device = offloaded["device"].iloc[0]
-        calls = calls[calls.index < offloaded.index[0]]
-    elif STILL_COMPILING not in model.execution_devices:
+    if offloaded.empty:
         return None
-    on_cpu = calls[calls["device"] == "CPU"]
+    on_cpu = calls[(calls.index < offloaded.index[0]) & (calls["device"] == "CPU")]
     if on_cpu.empty:
         return None
-    return StandIn(len(on_cpu), int(on_cpu["end_ns"].max() - on_cpu["start_ns"].min()), device)
+    duration_ns = int(on_cpu["end_ns"].max() - on_cpu["start_ns"].min())
+    return StandIn(len(on_cpu), duration_ns, device=offloaded["device"].iloc[0])

@@ -26,11 +26,13 @@ PRECISION_SHARE = 0.1
 HOST_SHARE = 0.1
 
 REORDER_TYPES = ("reorder", "convert")  # in lower case: plugins differ
+AWAITING_DEVICE = "(CPU)"  # AUTO says so while a device compiles, and for ever if that fails
 NARROW_HINTS = ("bf16", "f16")
 PREPARING_TYPES = (*REORDER_TYPES, "input", "const", "transpose", "reshape", "eltwise", "subgraph")
 
 FALLBACK_ADVICE = "Compile for {device} alone to see whether it refuses the model, and why."
 CROSSING_ADVICE = " Each crossing between devices also copies data."
+UNFINISHED_ADVICE = " If it does not, it was still compiling when the run ended: set CACHE_DIR."
 HOST_ADVICE = (
     "The device has to finish what comes before such a layer, and then waits for it. If it ends "
     "the model, cut it off and run it while the device has the next call. "
@@ -115,8 +117,6 @@ def host_layers(analysis: Analysis) -> Iterator[Finding]:
 def device_fallback(analysis: Analysis) -> Iterator[Finding]:
     """However little time it takes, since it is not what was asked for."""
     for label, model in analysis.models.items():
-        if label in analysis.stand_ins:  # which is no refusal: see cold_cache
-            continue
         used = {devices.model_device(model), *model.placement.values()}
         elsewhere = sorted(device for device in used if devices.is_fallback(model, device))
         if elsewhere:
@@ -129,6 +129,8 @@ def _fallback(analysis: Analysis, label: str, model: Model, elsewhere: list[str]
     advice = FALLBACK_ADVICE.format(device=wanted)
     if len(set(model.placement.values())) > 1:
         advice += CROSSING_ADVICE
+    if AWAITING_DEVICE in model.execution_devices:
+        advice += UNFINISHED_ADVICE
 
     layers = flagged(analysis.placement, "fallback")
     timed = layers[(layers["model"] == label) & layers["total_ns"].notna()]
