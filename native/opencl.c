@@ -1,4 +1,4 @@
-/* The collector as an OpenCL layer: records when the kernels that each task enqueued ran on their device.
+/* The collector as an OpenCL layer: records when the kernels that each layer's task enqueued ran on their device.
  *
  * The ICD loader calls it if OPENCL_LAYERS names this library. It never waits: a thread's kernels are read once the
  * program itself has waited, and they have completed. Only a queue that profiles keeps times, and the program's queues
@@ -40,6 +40,7 @@ typedef int32_t (*wait_function)(uint32_t count, const cl_handle *events);
 static const cl_function *driver;
 static bool must_profile;
 static bool has_timed;
+static struct itt_domain layer_domain = {.name = "ov::op::gpu"}; /* the GPU plugin's, from OpenVINO 2026.1 */
 
 static bool read_time(cl_handle event, uint32_t key, uint64_t *ns)
 {
@@ -203,7 +204,7 @@ static const struct open_task *timed_task(cl_handle queue)
         pending->is_timed = profiles(queue);
         thread_write_event(OP_QUEUE_USED, 0, os_ticks(), (uintptr_t)queue);
     }
-    return pending->is_timed ? task : NULL;
+    return pending->is_timed && task->domain == resolve_domain(&layer_domain) ? task : NULL;
 }
 
 static int32_t enqueue_kernel(cl_handle queue, cl_handle code, uint32_t dimensions, const size_t *offset,
