@@ -52,6 +52,13 @@ def test_layers_that_overlap_count_once_in_their_call(counted):
     assert set(calls["device"]) == {"NPU"}
 
 
+@pytest.mark.slow
+def test_a_queue_has_each_calls_layers_read_before_its_request_is_reused(tmp_path):
+    _, result = run(tmp_path, "--perf-counters", how=["queue"])
+    assert result.table("inferences")["layers_ns"].tolist() == [4 * MS] * 4 + [16 * MS]
+    assert result.notices == []
+
+
 def test_the_engines_of_the_last_call_read_lie_under_its_layers(counted):
     spans = on_device(itttrace.load(counted))
     tasks = spans[spans["name"].str.contains("?t_", regex=False)].sort_values("start_ns")

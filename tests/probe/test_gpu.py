@@ -1,5 +1,6 @@
 """OpenVINO's real GPU plugin, with kernels of set durations: see programs/gpu_modes.py."""
 
+import itertools
 import json
 import sys
 from typing import NamedTuple
@@ -10,7 +11,7 @@ import pytest
 
 import itttrace
 from itttrace.result import Result
-from support import PROGRAMS
+from support import PROGRAMS, fixture
 
 pytestmark = pytest.mark.slow
 
@@ -27,6 +28,7 @@ RUNS = {
     "throughput": (ROUNDS, ROUNDS[1:]),
     "cold": (ROUNDS, ROUNDS[1:]),
     "warm#2": (ROUNDS, ROUNDS[1:]),
+    "warm_queue#2": (QUEUED, QUEUED[1:]),
     "auto": (ROUNDS, ROUNDS),
     "auto_queue": (QUEUED, QUEUED),
     "hetero": (ROUNDS, ROUNDS[1:]),
@@ -34,6 +36,8 @@ RUNS = {
 }
 MODES = [model.removesuffix("#2") for model in RUNS]
 OTHER_MODES = ["reordered", "detector", "dynamic", "twins", "killed"]
+TWO_STREAMS = ["streams", "throughput"]  # which of them runs a call is left to chance
+WITH_OWN_COUNTERS = [*MODES, "reordered", "watched_streams", "watched_throughput"]
 PROGRAM = PROGRAMS / "gpu_modes.py"
 
 
@@ -56,12 +60,17 @@ def asked(tmp_path_factory):
 @pytest.fixture(scope="module")
 def own(tmp_path_factory):
     """The program turns the counters on itself."""
-    return record(tmp_path_factory, "--counters", "forgotten", *MODES, "reordered")
+    return record(tmp_path_factory, "--counters", "forgotten", *WITH_OWN_COUNTERS)
 
 
 @pytest.fixture(scope="module")
 def without_layer(tmp_path_factory):
-    return record(tmp_path_factory, "--counters", "--no-layer", *MODES, "reordered")
+    return record(tmp_path_factory, "--counters", "--no-layer", *WITH_OWN_COUNTERS)
+
+
+@pytest.fixture(scope="module")
+def untraced():
+    return json.loads(gpu.run(sys.executable, PROGRAM, "--counters", *WITH_OWN_COUNTERS).stdout)
 
 
 def on_gpu(result, model, **options):
@@ -91,24 +100,61 @@ def test_totals_and_percentiles_are_exact(request, who, model):
     assert result.notices == []
 
 
-@pytest.mark.parametrize("model", RUNS)
+@pytest.mark.parametrize("model", [model for model in RUNS if model != "warm_queue#2"])
 def test_without_an_opencl_layer_the_totals_are_still_exact(without_layer, model):
     every, _ = RUNS[model]
     layers = on_gpu(without_layer.result, model)
     assert "fc" in set(layers["layer"])
     assert set(layers["count"]) == {len(every)}
-    if model not in ("streams", "throughput"):  # a request shows only its last stream's means
+    if model not in TWO_STREAMS:  # a request shows only its last stream's means
         assert set(layers["total_ns"]) == {sum(every)}
     assert any("could not be timed through OpenCL" in each for each in without_layer.result.notices)
 
 
-def test_the_programs_own_counters_are_those_of_an_untraced_run(own, without_layer):
-    untraced = json.loads(
-        gpu.run(sys.executable, PROGRAM, "--counters", *MODES, "reordered").stdout
-    )
-    assert untraced["sync"] == {"fc": 0.00175, "softmax": 0.00175}
-    assert own.counters == {**untraced, "forgotten": None}
-    assert without_layer.counters == untraced
+def test_counters_of_one_call_time_only_the_last_of_calls_that_overlap(without_layer):
+    (layer,) = on_gpu(without_layer.result, "warm_queue#2", name="fc").itertuples()
+    assert len(ROUNDS) <= layer.count <= len(QUEUED)
+    assert layer.total_ns in {layer.count * MS + slow * 3 * MS for slow in (1, 2, 3, 4)}
+    notice = f"only {layer.count} of {len(QUEUED)} calls of warm_queue#2"
+    assert layer.count == len(QUEUED) or notice in " ".join(without_layer.result.notices)
+
+
+@pytest.mark.parametrize(
+    "mode", [*(each for each in MODES if each not in TWO_STREAMS), "reordered"]
+)
+def test_the_programs_own_counters_are_those_of_an_untraced_run(own, without_layer, untraced, mode):
+    expected = ROUNDS[-1] if "warm" in mode else np.mean(ROUNDS)
+    assert expected / 1e9 in untraced[mode].values()
+    assert own.counters[mode] == untraced[mode]
+    assert without_layer.counters[mode] == untraced[mode]
+
+
+def means_on_two_streams(times):
+    """Each series of means that calls of these times can give, whichever stream runs each."""
+    for streams in itertools.product((0, 1), repeat=len(times)):
+        by_stream = ([], [])
+        means = []
+        for stream, time in zip(streams, times, strict=True):
+            by_stream[stream].append(time)
+            means.append(sum(by_stream[stream]) // len(by_stream[stream]))
+        yield tuple(means)
+
+
+@pytest.mark.parametrize("mode", TWO_STREAMS)
+def test_on_two_streams_the_programs_own_counters_hold_only_its_calls(
+    own, without_layer, untraced, mode
+):
+    for counters in (untraced, own.counters, without_layer.counters):
+        times, means = zip(*counters[f"watched_{mode}"], strict=True)
+        assert means in set(means_on_two_streams(times))
+
+
+def test_a_release_without_the_gpus_tasks_has_exact_totals_from_its_counters(tmp_path_factory):
+    flags = ["--perf-counters", "--python", fixture("openvino-2026.0")]
+    result = record(tmp_path_factory, "sync", "queue", "warm", "auto", flags=flags).result
+    for model in ("sync", "queue", "warm#2", "auto"):
+        every, _ = RUNS[model]
+        assert on_gpu(result, model)["total_ns"].tolist() == [sum(every)] * 2, model
 
 
 @pytest.mark.parametrize("model", ["sync", "asynchronous", "queue", "streams", "batch", "warm#2"])
@@ -156,7 +202,10 @@ def test_a_warm_cache_keeps_fusions_and_costs(request, who):
 
 def test_counters_of_one_call_have_their_starts_read_from_memory(without_layer):
     spans = without_layer.result.table("spans")
-    placed = spans[spans["starts"] == "aligned"].sort_values("start_ns")
+    calls = calls_of(without_layer.result, "warm#2")
+    end_ns = (calls["start_ns"] + calls["duration_ns"]).max()
+    is_inside = spans["start_ns"].between(calls["start_ns"].min(), end_ns)
+    placed = spans[is_inside & (spans["starts"] == "aligned")].sort_values("start_ns")
     assert placed["name"].tolist() == ["fc", "softmax"] * 4
     assert placed["duration_ns"].tolist() == [time for time in ROUNDS for _ in range(2)]
 

@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 ROUNDS_US = (1000, 1000, 1000, 4000)
+UNLIKE_US = (1000, 3000, 9000, 27000)  # a mean of these shows which calls are in it
 AT_ONCE = 4  # calls in a round of a queue
 CALLS_ON_CPU = 3
 
@@ -63,14 +64,11 @@ def queued(model):
     return queue
 
 
-def one_stream(queue):
-    """The counters of any request will do."""
-    return counters(queue[0])
-
-
 def counters(request):
     if not COUNTERS:
         return None
+    if isinstance(request, ov.AsyncInferQueue):
+        request = request[0]  # with one stream, any will do
     on_gpu = [row for row in request.profiling_info if "_gpu_" in row.exec_type]
     # The number in a name such as Result_6 counts every node that the process has made.
     return {row.node_name.rstrip("0123456789"): row.real_time.total_seconds() for row in on_gpu}
@@ -85,7 +83,7 @@ def asynchronous(name):
 
 
 def queue(name):
-    return one_stream(queued(compiled(name)))
+    return counters(queued(compiled(name)))
 
 
 def streams(name):
@@ -93,25 +91,48 @@ def streams(name):
 
 
 def batch(name):
-    return one_stream(queued(compiled(name, f"BATCH:GPU({AT_ONCE})", AUTO_BATCH_TIMEOUT="3000")))
+    return counters(queued(compiled(name, f"BATCH:GPU({AT_ONCE})", AUTO_BATCH_TIMEOUT="3000")))
 
 
 def throughput(name):
     blocking(compiled(name, PERFORMANCE_HINT="THROUGHPUT"))
 
 
+def watched(model):
+    """The time of each call's kernels, and the mean of fc that the counters give after it."""
+    request = model.create_infer_request()
+    seen = []
+    for microseconds in UNLIKE_US:
+        gpu_models.set_kernel_time(microseconds)
+        request.infer()
+        seen.append((microseconds, round(1e6 * counters(request)["fc"])))
+    return seen
+
+
+def watched_streams(name):
+    return watched(compiled(name, NUM_STREAMS="2"))
+
+
+def watched_throughput(name):
+    return watched(compiled(name, PERFORMANCE_HINT="THROUGHPUT"))
+
+
 def cold(name):
     return counters(blocking(compiled(name, CACHE_DIR=f"{folder.name}/cold")))
 
 
-def warm(name):
+def warm(name, rounds=blocking):
     """From a blob that was built without counters. The model that runs is "warm#2"."""
     cache = f"{folder.name}/warm"
     source = gpu_models.dense()
     compiled(name, model=source, CACHE_DIR=cache, PERF_COUNT="NO")
     model = compiled(name, model=source, CACHE_DIR=cache)
     assert model.get_property("LOADED_FROM_CACHE")
-    return counters(blocking(model))
+    return counters(rounds(model))
+
+
+def warm_queue(name):
+    return warm(name, queued)
 
 
 def auto(name, rounds=blocking):
@@ -123,12 +144,11 @@ def auto(name, rounds=blocking):
     hold.unlink()
     while model.get_property("EXECUTION_DEVICES") == ["(CPU)"]:
         time.sleep(0.01)
-    last = rounds(model)
-    return counters(last) if rounds is blocking else None
+    return counters(rounds(model))
 
 
 def auto_queue(name):
-    auto(name, queued)
+    return auto(name, queued)
 
 
 def split(name):
@@ -140,7 +160,7 @@ def hetero(name):
 
 
 def hetero_queue(name):
-    return one_stream(queued(split(name)))
+    return counters(queued(split(name)))
 
 
 def reordered(name):

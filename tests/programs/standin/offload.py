@@ -1,7 +1,7 @@
-"""`offload.py [import|whole]`: three blocking calls of the stand-in NPU, and two that overlap.
+"""`offload.py [import|whole|queue]`: three blocking calls of a stand-in NPU, and two that overlap.
 
 Their layers take 1, 1, 1, 1 and 4 times as long as in a plain call. It prints how many counters the
-last call has.
+last call has. With `queue`, a queue of two requests makes all five.
 """
 
 import sys
@@ -15,6 +15,13 @@ elif "whole" in sys.argv:
     compiled = core.compile_model(ov.Model(), "NPU", {"NPU_PROFILING_TYPE": "INFER"})
 else:
     compiled = core.compile_model(ov.Model(), "NPU")
+
+if "queue" in sys.argv:
+    queue = ov.AsyncInferQueue(compiled, 2)
+    for scale in (1, 1, 1, 1, 4):
+        queue.start_async(scale)
+    queue.wait_all()
+    sys.exit()
 
 first = compiled.create_infer_request()
 second = compiled.create_infer_request()

@@ -87,6 +87,7 @@ class InferRequest:
     def __init__(self, model):
         self.model = model
         self.scale = None
+        self.is_running = False
 
     def get_compiled_model(self):
         return self.model
@@ -110,8 +111,12 @@ class InferRequest:
             if self.model.counting and self.model.is_imported:
                 raise RuntimeError("Model was not compiled with profiling enabled")
             self.scale = scale
+            self.is_running = True
 
     def _finish(self):
+        if not self.is_running:
+            return
+        self.is_running = False
         with ittapi.task("Inference::get_result", domain=DOMAIN):
             time.sleep(CALL_SECONDS * self.scale)
         self.latency_ms = 1000 * (time.perf_counter() - self.began)
@@ -181,10 +186,32 @@ def write_profile(path, layers):
 
 
 class AsyncInferQueue:
-    """Never used: it has only the names that the probe wraps."""
+    """Its requests take turns."""
 
-    __getitem__ = __iter__ = get_idle_request_id = InferRequest.wait
-    start_async = wait_all = set_callback = InferRequest.wait
+    def __init__(self, model, jobs):
+        self.requests = [InferRequest(model) for _ in range(jobs)]
+        self.calls = 0
+
+    def __len__(self):
+        return len(self.requests)
+
+    def __getitem__(self, slot):
+        return self.requests[slot]
+
+    def get_idle_request_id(self):
+        slot = self.calls % len(self.requests)
+        self.requests[slot]._finish()
+        return slot
+
+    def start_async(self, inputs):
+        self.requests[self.get_idle_request_id()]._start(inputs)
+        self.calls += 1
+
+    def wait_all(self):
+        for request in self.requests:
+            request._finish()
+
+    __iter__ = set_callback = wait_all  # never used, but wrapped by the probe
 
 
 def serialize(model, path):
