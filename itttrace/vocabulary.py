@@ -1,5 +1,7 @@
 """The names in OpenVINO's ITT events, which change between releases, and in the probe's."""
 
+from collections.abc import Iterable
+
 PROBE_DOMAIN = "itttrace"  # ProbeTask takes the names of its tasks apart
 ATTACH = "attach"  # the probe's first task in a process, named "attach #TOKEN"
 SAMPLED_CATEGORY = "itttrace.sampled"  # in our Chrome export: Python's functions, not tasks
@@ -104,6 +106,12 @@ def is_runtime(domain: str) -> bool:
 def is_device(names: str) -> bool:
     """Whether these name a GPU or an NPU, as "GPU.1" does, and HETERO's "GPU.0,CPU"."""
     return "GPU" in names or "NPU" in names
+
+
+def distinct_devices(lists: Iterable[str]) -> list[str]:
+    """The GPUs and NPUs in these, each once: HETERO says "GPU" of what others call "GPU.0"."""
+    names = {name for names in lists for name in names.split(",") if is_device(name)}
+    return sorted(name for name in names if f"{name}.0" not in names)
 
 
 def is_users(domain: str) -> bool:

@@ -64,5 +64,5 @@ def overhead(trace: Trace, attribution: Attribution, layers: pd.DataFrame) -> Ov
         own_work_ns=own_work_ns,
         run_ns=run.duration_ns,
         sampler_cpu_ns=sampler_cpu_ns,
-        counting_devices=sorted(filter(vocabulary.is_device, layers["device"].unique())),
+        counting_devices=vocabulary.distinct_devices(layers["device"].unique()),
     )

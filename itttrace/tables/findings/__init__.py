@@ -84,7 +84,7 @@ def _notes(analysis: Analysis, unchecked: list[str]) -> list[str]:
         return ["benchmark_app gives totals and no single calls, so most rules cannot be checked."]
     if analysis.calls.empty:
         source = analysis.trace.run.source
-        return [f"This {source} shows no inference, so most rules have nothing to go by."]
+        return [f"This {source} shows no inference call, so most rules have nothing to go by."]
     if unchecked:
         return [f"Not checked, for lack of data: {', '.join(unchecked)}."]
     return []

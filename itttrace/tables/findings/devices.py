@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from itttrace import units
+from itttrace import units, vocabulary
 from itttrace.analysis import Analysis
 from itttrace.analysis.calls import copies, measures
 from itttrace.analysis.layers.placement import flagged
@@ -77,8 +77,7 @@ def _idle_advice(gaps: Gaps) -> str:
 
 
 def _devices(calls: pd.DataFrame) -> str:
-    used = {name for names in calls["device"].unique() for name in names.split(",")}
-    return " and ".join(sorted(used - {"CPU"}))
+    return " and ".join(vocabulary.distinct_devices(calls["device"].unique()))
 
 
 def device_transfers(analysis: Analysis) -> Iterator[Finding]:

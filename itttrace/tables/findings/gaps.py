@@ -80,10 +80,20 @@ def working_gaps(
 def _accounted_for(analysis: Analysis, pid: int, calls: pd.DataFrame) -> Intervals:
     """When a call was in flight, or the process was otherwise excused or not recorded."""
     activities = analysis.attribution.activities
-    is_own = activities["pid"] == pid
+    own = activities[activities["pid"] == pid]
     in_flight = Intervals.covering(calls["submit_ns"], calls["end_ns"])
-    excused = Intervals.of_rows(activities[is_own & activities["action"].isin(EXCUSED)])
-    return in_flight.union(excused, Intervals.of_pairs(analysis.trace.paused))
+    excused = Intervals.of_rows(own[own["action"].isin(EXCUSED)])
+    paused = Intervals.of_pairs(analysis.trace.paused)
+    return in_flight.union(excused, paused, _changeovers(in_flight, own))
+
+
+def _changeovers(in_flight: Intervals, activities: pd.DataFrame) -> Intervals:
+    """The gaps in which a model was compiled: they lie between two loops, and in neither."""
+    compiling = Intervals.of_rows(activities[activities["action"].isin(vocabulary.COMPILING)])
+    start = in_flight.end[:-1]
+    end = in_flight.start[1:]
+    is_changeover = compiling.overlap(start, end) > 0
+    return Intervals(start[is_changeover], end[is_changeover])
 
 
 def _habitual_gaps(busy: Intervals, loop: Window) -> Intervals:

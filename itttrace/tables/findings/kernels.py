@@ -158,8 +158,7 @@ def _precision_advice(analysis: Analysis, layers: pd.DataFrame) -> str:
     if (layers["wanted"] == QUANTIZED).any():
         return QUANTIZATION_ADVICE
     wanted = layers["wanted"].iloc[0]
-    settings = analysis.models[layers["model"].iloc[0]].settings
-    if settings.get("INFERENCE_PRECISION_HINT") == wanted:
+    if _hint(analysis, layers["model"].iloc[0]) == wanted:
         return (
             f"The hint is {wanted} already, and the device did not follow it for these layers. "
             "--table placement has their kernels."
@@ -167,12 +166,17 @@ def _precision_advice(analysis: Analysis, layers: pd.DataFrame) -> str:
     return f"If OPTIMIZATION_CAPABILITIES lists {wanted}, set INFERENCE_PRECISION_HINT to it."
 
 
+def _hint(analysis: Analysis, label: str) -> str:
+    """Empty where two devices ran layers: HETERO and AUTO report the hint of only one."""
+    model = analysis.models[label]
+    if model.is_split or label in analysis.stand_ins:
+        return ""
+    return model.settings.get("INFERENCE_PRECISION_HINT", "")
+
+
 def _wanted_precisions(analysis: Analysis, layers: pd.DataFrame) -> pd.Series[str]:
     """The model's own, unless a hint asks for narrower floating point."""
-    hints = {
-        label: model.settings.get("INFERENCE_PRECISION_HINT")
-        for label, model in analysis.models.items()
-    }
+    hints = {label: _hint(analysis, label) for label in analysis.models}
     hinted = layers["model"].map(hints)
     hint_applies = hinted.isin(NARROW_HINTS) & (layers["model_precision"] != QUANTIZED)
     return hinted.where(hint_applies, layers["model_precision"])

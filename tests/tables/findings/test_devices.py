@@ -64,6 +64,15 @@ def test_the_device_idles_while_the_host_works(gap):
     assert idle.advice.endswith("AsyncInferQueue, with two requests.")
 
 
+def test_the_work_between_one_models_loop_and_the_next_is_no_habit():
+    run = GpuLoop()
+    for number in range(4):
+        run.repeat(4)
+        run.now += 100 * MS
+        run.compile(f"next{number}", MS, **ON_GPU)
+    assert raised(run.repeat(4).was_running(1).result()) == {}
+
+
 def test_a_loop_that_sleeps_leaves_the_device_idle_on_purpose():
     assert raised(GpuLoop().repeat(20, gap=10 * MS).was_running(0.05).result()) == {}
 

@@ -77,9 +77,10 @@ def test_fewer_bits_than_the_model_has_are_no_fallback_but_more_than_the_hint_ar
     directory = shutil.copytree(googlenet, tmp_path / "result")
     set_layer_times(directory, lambda name, call: 100 * US)
 
-    def rules(hint, precision):
+    def rules(hint, precision, device="CPU"):
         trace = sources.read(directory)
         (model,) = trace.facts.models.values()
+        model.device = device
         model.settings["INFERENCE_PRECISION_HINT"] = hint
         for name, layer in model.runtime.items():
             inputs = (precision,) * len(layer.inputs)
@@ -88,6 +89,7 @@ def test_fewer_bits_than_the_model_has_are_no_fallback_but_more_than_the_hint_ar
 
     assert "precision_fallback" not in rules("bf16", "bf16")
     assert "precision_fallback" in rules("bf16", "f32")
+    assert "precision_fallback" not in rules("bf16", "f32", "HETERO:GPU,CPU")  # one device's hint
 
 
 def test_operations_on_the_second_device(tmp_path):
