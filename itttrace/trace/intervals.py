@@ -98,6 +98,9 @@ class Intervals:
     def without(self, others: Intervals) -> Intervals:
         return self._gaps().union(others)._gaps()
 
+    def within(self, others: Intervals) -> Intervals:
+        return self.without(others._gaps())
+
     def _gaps(self) -> Intervals:
         start = np.append(-NEVER, self.end)
         end = np.append(self.start, NEVER)

@@ -12,6 +12,7 @@ import itttrace
 from itttrace.result import Result
 from itttrace.trace.devices import Starts
 from itttrace.trace.spans import Label
+from itttrace.views.plots.timeline import timeline as plot_timeline
 from itttrace.views.report.timeline import timeline as page_timeline
 
 HOSTILE = '</script><b>"$x$\\'
@@ -71,6 +72,22 @@ def test_the_plot_has_the_device_under_the_hosts_enqueue_and_wait():
     assert rows == ["main 1", "↳ enqueue, wait", "↳ GPU.0 layers", "thread 2"]
     side = built.analysis().host_sides[PID, MAIN]
     assert (side.enqueue.length(), side.wait.length()) == (6 * MS, 18 * MS)
+
+
+def test_calls_that_share_a_run_share_one_caption():
+    built = Built()
+    built.model("net")
+    for _ in range(2):
+        built.task("infer", "net", 0, MS)
+    assert len(built.result().plot().axes[0].texts) == 1
+
+
+def test_the_plot_of_one_model_leaves_out_the_enqueue_and_wait_of_another():
+    built = offloaded()
+    built.model("other", device="GPU", execution_devices=("GPU.0",))
+    built.device_call("other", 50 * MS, 51 * MS, 55 * MS)
+    side = plot_timeline(built.analysis(), model="other").host_sides[PID, MAIN]
+    assert (side.enqueue.length(), side.wait.length()) == (MS, 4 * MS)
 
 
 @pytest.mark.parametrize(

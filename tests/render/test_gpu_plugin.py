@@ -7,6 +7,8 @@ import pytest
 from looping import MS, raised
 
 from itttrace import units
+from itttrace.views.report.graphs import graphs
+from itttrace.views.report.operations import operations
 
 pytestmark = pytest.mark.slow
 
@@ -68,6 +70,15 @@ def test_a_layer_that_ran_on_both_devices_is_told_apart(result):
     assert {"fc on CPU", "fc on GPU.0"} <= set(row_names(result.plot("layers", model="auto")))
 
 
+def test_the_graph_gives_an_operation_its_time_on_both_devices(result):
+    analysis = result._analysis
+    (auto,) = [one for one in graphs(analysis, operations(analysis)).models if one.model == "auto"]
+    (product,) = [node for node in auto.original if node.name == "fc"]
+    layers = result.table("layers", model="auto")
+    total_ns = layers["total_ns"][layers["layer"] == "fc"].sum()
+    assert product.share == pytest.approx(total_ns / layers["total_ns"].sum())
+
+
 def test_one_inference_has_the_hosts_enqueue_and_wait_above_its_layers(result):
     figure = result.plot("inference", model="hetero")
     assert row_names(figure) == ["the host", "all layers", "fc", "softmax"]
@@ -86,7 +97,7 @@ def test_the_layer_that_the_plugin_runs_on_the_host_is_marked(result):
 
 
 def test_the_overhead_says_that_the_counters_cost_is_not_in_it(result):
-    assert "leaves out what timing the layers costs on GPU" in result.summary()
+    assert "leaves out what timing the layers costs on GPU.0, which" in result.summary()
 
 
 def test_without_counters_an_idle_device_is_found_and_the_way_to_layers_is_told(tmp_path):

@@ -18,6 +18,9 @@ class HostSide:
     enqueue: Intervals  # preparing the inputs, and handing the work over
     wait: Intervals  # for the device, and fetching the outputs
 
+    def within(self, times: Intervals) -> HostSide:
+        return HostSide(self.enqueue.within(times), self.wait.within(times))
+
     def excerpt(self, window: Window, origin_ns: int) -> HostSide:
         """The part in the window, timed from `origin_ns`."""
 

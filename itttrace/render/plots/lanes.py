@@ -43,6 +43,13 @@ class Lane:
         for start, end, label in zip(roomy.start, roomy.end, roomy.label, strict=True):
             self.captions.append(Caption(start, end, colour, names[label]))
 
+    def distinct_captions(self) -> list[Caption]:
+        """The first of those in one place: the calls of a batch share theirs."""
+        by_place: dict[tuple[int, int], Caption] = {}
+        for caption in self.captions:
+            by_place.setdefault((caption.start_ns, caption.end_ns), caption)
+        return list(by_place.values())
+
     def busy_ns(self) -> int:
         return sum(bars.total_ns for bars in self.bars.values())
 

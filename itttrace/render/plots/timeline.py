@@ -74,7 +74,7 @@ def draw(plot: TimelinePlot) -> Figure:
         if plot.sampled and row.depth == SAMPLED_DEPTH:
             _draw_sampled(axes, y, plot.sampled, row.thread)
         if pitch > 0.2:
-            for caption in row.lane.captions:
+            for caption in row.lane.distinct_captions():
                 write_caption(axes, y, window, caption)
     labels.rows(axes, [row.name for row in rows], size=9 if pitch > 0.17 else 7)
     entries |= _mark_mishaps(axes, plot, rows)

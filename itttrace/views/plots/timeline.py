@@ -11,12 +11,12 @@ import pandas as pd
 from itttrace import vocabulary
 from itttrace.analysis import Analysis
 from itttrace.analysis.calls.host_side import HostSide as HostSide
-from itttrace.analysis.calls.threads import main_thread
+from itttrace.analysis.calls.threads import by_thread, main_thread
 from itttrace.analysis.notices import derived_starts
 from itttrace.errors import Unavailable
 from itttrace.tables.selection import chosen_models, of_models
 from itttrace.trace import Trace
-from itttrace.trace.intervals import Window
+from itttrace.trace.intervals import Intervals, Window
 from itttrace.trace.spans import Spans, Thread
 from itttrace.views.devices import DeviceRow, device_chunks
 from itttrace.views.plots import parts
@@ -85,11 +85,23 @@ def timeline(
         mishaps=stages[stages["failed"] | stages["truncated"]],
         tasks=Tasks(trace, axis.window, with_runtime=stages.empty),
         sampled=sampled_rows(analysis, axis.window),
-        host_sides=analysis.host_sides,
+        host_sides=_host_sides(analysis, model),
         devices=partial(_devices, analysis, chosen_models(analysis, model)),
         main_thread=main_thread(trace, analysis.attribution),
         thread_names=trace.threads,
     )
+
+
+def _host_sides(analysis: Analysis, model: str | None) -> Mapping[Thread, HostSide]:
+    if model is None:
+        return analysis.host_sides
+    executions = analysis.attribution.executions
+    chosen = executions[executions["call"].isin(of_models(analysis, analysis.calls, model).index)]
+    return {
+        thread: analysis.host_sides[thread].within(Intervals.of_rows(own))
+        for thread, own in by_thread(chosen)
+        if thread in analysis.host_sides
+    }
 
 
 def _devices(analysis: Analysis, models: list[str]) -> Iterator[tuple[DeviceRow, Spans]]:

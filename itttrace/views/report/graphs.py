@@ -128,5 +128,5 @@ def _linked(analysis: Analysis, model: str, nodes: list[_NamedNode]) -> list[Nod
 
 def _layer_shares(analysis: Analysis, model: str) -> dict[str, float]:
     layers = analysis.layers[analysis.layers["model"] == model].set_index("layer")
-    shares = groups.shares(layers).dropna()
+    shares = groups.shares(layers).dropna().groupby("layer").sum()  # AUTO may use two devices
     return dict(zip(shares.index, shares.tolist(), strict=True))
