@@ -6,13 +6,13 @@ does the reading, which cannot crash, and the fields that Python does expose mus
 
 from __future__ import annotations
 
-import ctypes
 import sys
 from collections.abc import Sequence
 from struct import Struct
 from typing import Any
 
 from . import native
+from .errors import pass_on
 
 FIRST_RELEASE = (2026, 5)  # that is known to have the field; before it, other memory lies there
 INSTANCE = Struct("16xQ")  # Python's header, and the address of the C++ object
@@ -23,14 +23,12 @@ def of(counters: Sequence[Any]) -> list[int] | None:
     """In microseconds on the device's clock. None if they cannot be had."""
     if native.RELEASE < FIRST_RELEASE:
         return None
-    starts = []
-    for counter in counters:
-        instance = _read(id(counter), INSTANCE)
-        info = _read(instance[0], INFO) if instance else None
-        exposed = microseconds(counter.real_time), microseconds(counter.cpu_time)
-        if info is None or info[:2] != exposed:
-            return None
-        starts.append(info[2])
+    try:
+        with _own_memory() as memory:
+            starts = [_start(counter, memory) for counter in counters]
+    except (OSError, OverflowError, ValueError) as error:
+        pass_on(error)
+        return None
     return starts if any(starts) else None  # 0 is unknown
 
 
@@ -38,28 +36,49 @@ def microseconds(time: Any) -> int:
     return round(float(time.total_seconds()) * 1e6)
 
 
-def _read(address: int, layout: Struct) -> tuple[int, ...] | None:
-    buffer = ctypes.create_string_buffer(layout.size)
-    return layout.unpack(buffer.raw) if _copy(address, buffer) else None
+def _start(counter: Any, memory: Any) -> int:
+    (address,) = _fields(memory, id(counter), INSTANCE)
+    real_us, cpu_us, start_us = _fields(memory, address, INFO)
+    if (real_us, cpu_us) != (microseconds(counter.real_time), microseconds(counter.cpu_time)):
+        raise ValueError("the counters are laid out in another way")
+    return start_us
+
+
+def _fields(memory: Any, address: int, layout: Struct) -> tuple[int, ...]:
+    memory.seek(address)
+    data = memory.read(layout.size)
+    if len(data) < layout.size:
+        raise ValueError("no memory lies there")
+    return layout.unpack(data)
 
 
 if sys.platform == "win32":
-    _kernel32 = ctypes.PyDLL("kernel32")
+    import ctypes
+
+    _read_memory = ctypes.PyDLL("kernel32").ReadProcessMemory
     THIS_PROCESS = ctypes.c_void_p(-1)
 
-    def _copy(address: int, buffer: ctypes.Array[ctypes.c_char]) -> bool:
-        size = ctypes.c_size_t(len(buffer))
-        source = ctypes.c_void_p(address)
-        return bool(_kernel32.ReadProcessMemory(THIS_PROCESS, source, buffer, size, None))
+    class _Memory:
+        """Stands in for Linux's file."""
+
+        def __enter__(self) -> _Memory:
+            return self
+
+        def __exit__(self, *_: object) -> None:
+            pass
+
+        def seek(self, address: int) -> None:
+            self.address = ctypes.c_void_p(address)
+
+        def read(self, size: int) -> bytes:
+            buffer = ctypes.create_string_buffer(size)
+            done = _read_memory(THIS_PROCESS, self.address, buffer, ctypes.c_size_t(size), None)
+            return buffer.raw if done else b""
+
+    def _own_memory() -> Any:
+        return _Memory()
 
 else:
-    from .errors import pass_on
 
-    def _copy(address: int, buffer: ctypes.Array[ctypes.c_char]) -> bool:
-        try:
-            with open("/proc/self/mem", "rb", buffering=0) as memory:
-                memory.seek(address)
-                return memory.readinto(buffer) == len(buffer)
-        except (OSError, OverflowError) as error:
-            pass_on(error)
-            return False
+    def _own_memory() -> Any:
+        return open("/proc/self/mem", "rb", buffering=0)

@@ -52,6 +52,14 @@ def test_layers_that_overlap_count_once_in_their_call(counted):
     assert set(calls["device"]) == {"NPU"}
 
 
+def test_outliers_and_compare_have_each_calls_layers(counted):
+    result = itttrace.load(counted)
+    outliers = result.table("outliers").set_index("index")
+    assert outliers.loc[4, ["layer", "layer_excess_ns"]].tolist() == ["conv", 9 * MS]
+    layers = itttrace.compare(result, result).table("layers").set_index("layer")
+    assert layers["base_ns"].to_dict() == {"conv": 3 * MS, "softmax": 2 * MS}
+
+
 @pytest.mark.slow
 def test_a_queue_has_each_calls_layers_read_before_its_request_is_reused(tmp_path):
     _, result = run(tmp_path, "--perf-counters", how=["queue"])
@@ -76,8 +84,9 @@ def test_a_profile_that_the_user_asked_for_stays_theirs(tmp_path):
     assert not list((tmp_path / "result").rglob("*.npu.*"))
 
 
-def test_counters_of_an_unknown_layout_give_durations_and_a_notice(tmp_path):
-    _, result = run(tmp_path, "--perf-counters", env={"OLD_LAYOUT": "1"})
+@pytest.mark.parametrize("address", ["0x8", slow("0x8000000000000008"), slow("own")])
+def test_counters_of_an_unknown_layout_give_durations_and_a_notice(tmp_path, address):
+    _, result = run(tmp_path, "--perf-counters", env={"WRONG_ADDRESS": address})
     assert result.table("layers")["total_ns"].tolist() == [24 * MS, 16 * MS]
     assert set(on_device(result)["starts"]) == {"end_to_end"}
     (notice,) = result.notices

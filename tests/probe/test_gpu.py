@@ -24,7 +24,7 @@ RUNS = {
     "asynchronous": (ROUNDS, ROUNDS[1:]),
     "queue": (QUEUED, QUEUED[1:]),
     "streams": (QUEUED, QUEUED[1:]),
-    "batch": (ROUNDS, None),  # whose first run may be any of its calls'
+    "batch": (ROUNDS, ROUNDS[1:]),
     "throughput": (ROUNDS, ROUNDS[1:]),
     "cold": (ROUNDS, ROUNDS[1:]),
     "warm#2": (ROUNDS, ROUNDS[1:]),
@@ -93,10 +93,7 @@ def test_totals_and_percentiles_are_exact(request, who, model):
     for layer in layers.itertuples():
         assert (layer.count, layer.total_ns, layer.source) == (len(every), sum(every), "device")
         assert layer.p50_ns == MS
-        if steady:
-            assert layer.p99_ns == pytest.approx(np.percentile(steady, 99), rel=0.01)
-        else:
-            assert layer.p99_ns == pytest.approx(4 * MS, rel=0.025)
+        assert layer.p99_ns == pytest.approx(np.percentile(steady, 99), rel=0.01)
     assert result.notices == []
 
 

@@ -1,12 +1,13 @@
 """A stand-in for OpenVINO on an NPU, written from the plugin's source. It has met no NPU.
 
-A call's input is a number, by which the times of its layers are multiplied. With OLD_LAYOUT set,
-its counters are laid out in memory as no release's are.
+A call's input is a number, by which the times of its layers are multiplied. With WRONG_ADDRESS set,
+its counters hold that, or for "own" that of other data, where pybind11's point to theirs.
 """
 
 import ctypes
 import json
 import os
+import struct
 import sys
 import time
 from datetime import timedelta
@@ -149,10 +150,15 @@ class ProfilingInfo(ctypes.Structure):
     ]
 
 
+class OtherLayout(float):
+    """A float's bits follow Python's header."""
+
+
 def counter(name, kind, engine, start_us, duration_us):
     row = ProfilingInfo(real_us=duration_us, cpu_us=2 * duration_us, start_us=start_us)
-    if "OLD_LAYOUT" in os.environ:
-        row = SimpleNamespace()
+    if wrong := os.environ.get("WRONG_ADDRESS"):
+        address = id(LAYERS) if wrong == "own" else int(wrong, 0)
+        row = OtherLayout(*struct.unpack("d", struct.pack("Q", address)))
     row.node_name = name
     row.node_type = kind
     row.exec_type = engine
