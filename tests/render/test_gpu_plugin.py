@@ -101,9 +101,15 @@ def test_the_overhead_says_that_the_counters_cost_is_not_in_it(result):
 
 
 def test_without_counters_an_idle_device_is_found_and_the_way_to_layers_is_told(tmp_path):
-    result = gpu.traced(tmp_path, "gpu_habits.py", flags=())
+    result = gpu.traced(tmp_path, "gpu_habits.py", "device_idle", flags=())
     assert raised(result)["device_idle"].evidence.startswith("GPU.0 stood idle")
     summary = result.summary()
     assert "Add --perf-counters" in summary
     assert "slow the device" in summary
     assert "leaves out what timing" not in summary
+
+
+def test_much_data_for_little_work_is_put_down_to_the_transfers(tmp_path):
+    found = raised(gpu.traced(tmp_path, "gpu_habits.py", "device_transfers"))
+    assert "32.0 MB of inputs and 32.0 MB of outputs" in found["device_transfers"].evidence
+    assert "outside_layers" not in found
