@@ -30,7 +30,7 @@ RESIDENT = """select value from counter join counter_track t on track_id = t.id
     where name = 'memory.resident bytes'"""
 ARROWS = """select a.ts, b.ts from flow
     join slice a on a.id = slice_out join slice b on b.id = slice_in order by 1"""
-SLICES = "select category, name, ts, dur from slice"
+SLICES = "select category, name, ts, dur from slice where category is not 'itttrace.sampled'"
 
 
 @pytest.fixture(scope="module")

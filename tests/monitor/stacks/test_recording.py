@@ -143,12 +143,13 @@ def test_shares_agree_with_the_programs_own_clock(tmp_path, place):
 @pytest.mark.slow
 def test_a_thread_ends_when_it_dies_and_idle_ones_stay_out_of_the_top(tmp_path):
     (said,) = run(tmp_path, PROGRAM, "threads")
-    trace = directory.read(tmp_path)
-    (early,) = [thread for thread, name in trace.threads.items() if name == "early"]
-    assert trace.python_stacks.threads[early].end[-1] < said["ended_ns"] + 1000 * MS
-
     result = itttrace.load(tmp_path)
     threads = result.table("functions", by="thread")
+    # On a busy machine, it may end before its name is read.
+    (early,) = threads.query("function == 'short_lived'").itertuples()
+    stretches = directory.read(tmp_path).python_stacks.threads[early.pid, early.tid]
+    assert stretches.end[-1] < said["ended_ns"] + 1000 * MS
+
     idle = {"waiter", "napper"} if sys.version_info >= (3, 11) else {"waiter"}
     assert idle <= set(threads.loc[threads["idle"], "thread"])
     working = set(result.table("functions")["function"])
