@@ -36,6 +36,12 @@ class Viewer(SimpleHTTPRequestHandler):
         else:
             super().do_GET()
 
+    def end_headers(self):
+        # Else a trace that is no newer than the last, to the second, is taken for that one.
+        if self.path == "/localtrace":
+            self.send_header("Cache-Control", "no-store")
+        super().end_headers()
+
     def log_message(self, *args):
         pass
 
