@@ -87,7 +87,7 @@ class Terminal:
 
     def _indented(self, sentence: str) -> None:
         width = self._console.width - len(PROSE_INDENT)
-        for line in textwrap.wrap(printable(sentence), width):
+        for line in textwrap.wrap(printable(sentence), width, break_on_hyphens=False):
             self.line(PROSE_INDENT + line)
 
 
