@@ -1,3 +1,4 @@
+import os
 import signal
 
 import pytest
@@ -15,6 +16,9 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+# pytest imports readline, which sets this for its workers. Sentences would be wrapped only there.
+os.environ.pop("COLUMNS", None)
 
 # Started in the background or by nohup, pytest ignores these, and so would the programs it starts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
