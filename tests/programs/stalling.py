@@ -1,6 +1,7 @@
 """`stalling.py CAUSE`: an even loop around a small model, with one large stall planted in it."""
 
 import gc
+import itertools
 import mmap
 import os
 import signal
@@ -185,8 +186,9 @@ def plant_new_shape():
     """Each of its many layers prepares a kernel for a shape that it has not seen."""
     random = np.random.default_rng(0)
     y = x = ops.parameter([1, 8, -1, -1], np.float32, name="x")
-    for channels in range(8, 68):
-        weights = random.standard_normal((channels + 1, channels, 3, 3), np.float32) / 20
+    widths = [8, *random.integers(8, 48, 500)]
+    for before, after in itertools.pairwise(widths):
+        weights = random.standard_normal((after, before, 3, 3), np.float32) / 10
         y = ops.convolution(y, weights, [1, 1], [1, 1], [1, 1], [1, 1])
     request = compiled(ov.Model([y], [x], "deep")).create_infer_request()
     for side in (2, 3):
