@@ -112,5 +112,5 @@ def test_a_build_for_macos_needs_no_compiler_and_reads_results(source_package, t
     command = installed(tmp_path, source_package, **macos)
     refused = command("run", EXAMPLE)
     assert refused.returncode == 2
-    assert "collector is not built" in refused.stderr
+    assert "collector is not installed" in refused.stderr
     assert "conv2/3x3" in command("report", googlenet).stdout
