@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ctypes
 import re
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from ctypes import byref, c_int64, c_uint32, c_void_p, c_wchar_p
@@ -23,6 +24,7 @@ INSTANCE = re.compile(
 )
 NPU_ENGINES = ("compute", "neural")
 GRAPHICS_ENGINE = "3d"
+EARLIER_WORK_S = 2.0  # work is counted when it ends, so some may have begun before we did
 
 # From pdhmsg.h.
 VALID = (0, 1)
@@ -73,9 +75,11 @@ class Load:
 
     def __init__(self, read: Callable[[], Ticks]) -> None:
         self._read = read
+        self._start = time.perf_counter()
         self._latest = read()
         self._busy: Counter[str] = Counter()  # ticks, by adapter
         self._unread: set[str] = set()  # adapters that have not been asked since the latest reading
+        self._faulty: set[str] = set()
 
     def sensors(self) -> Iterator[Sensor]:
         for kind, adapters in self._adapters().items():
@@ -98,6 +102,8 @@ class Load:
             if adapter not in self._unread:  # one reading serves all adapters
                 self._advance()
             self._unread.discard(adapter)
+            if adapter in self._faulty:
+                raise ValueError("its driver counted more busy time than had passed")
             return self._busy[adapter]
 
         return busy_ticks
@@ -110,8 +116,12 @@ class Load:
                 step = ticks - self._latest.get(name, 0)
                 has_new_owner = step < 0  # of that pid
                 steps[instance["adapter"]][instance["engine"]] += ticks if has_new_owner else step
+        most_s = time.perf_counter() - self._start + EARLIER_WORK_S
         for adapter, engines in steps.items():
             self._busy[adapter] += max(engines.values())
+            # Under OpenVINO, an Arc 130V's count is reported to leap by minutes, to and fro.
+            if self._busy[adapter] * TICK_S > most_s:
+                self._faulty.add(adapter)
         self._latest = reading
         self._unread = set(steps)
 

@@ -36,3 +36,16 @@ def test_busy_time_outlives_its_process_and_never_falls():
     ]
     (npu,) = Load(iter(readings).__next__).sensors()
     assert [npu.read() for _ in readings[1:]] == [25, 35, 35, 85, 92]
+
+
+@pytest.mark.parametrize("leap", [28_700_000_000, -13_800_000_000])
+def test_an_adapter_that_counts_more_time_than_has_passed_gives_no_figure(leap):
+    counts = [50_000_000_000, 50_000_000_000 + leap, 50_000_000_001 + leap]
+    readings = [
+        {instance(adapter=1): count, instance(adapter=2): turn} for turn, count in enumerate(counts)
+    ]
+    faulty, sound = Load(iter(readings).__next__).sensors()
+    for turn in (1, 2):
+        with pytest.raises(ValueError, match="more busy time than had passed"):
+            faulty.read()
+        assert sound.read() == turn

@@ -37,11 +37,11 @@ static const struct {
     wchar_t *name;
     LONGLONG step; /* in 100 ns */
 } engines[] = {
-    {L"pid_8_luid_0x00000000_0x0000A001_phys_0_eng_0_engtype_3D", 1000000},
-    {L"pid_8_luid_0x00000000_0x0000A001_phys_0_eng_4_engtype_Neural", 2000000},
-    {L"pid_9_luid_0x00000000_0x0000A001_phys_0_eng_4_engtype_Neural", 3000000},
-    {L"pid_8_luid_0x00000000_0x0000B002_phys_0_eng_0_engtype_3D", 7000000},
-    {L"pid_9_luid_0x00000000_0x0000C003_phys_0_eng_0_engtype_Neural", 4000000},
+    {L"pid_8_luid_0x00000000_0x0000A001_phys_0_eng_0_engtype_3D", 10000},
+    {L"pid_8_luid_0x00000000_0x0000A001_phys_0_eng_4_engtype_Neural", 20000},
+    {L"pid_9_luid_0x00000000_0x0000A001_phys_0_eng_4_engtype_Neural", 30000},
+    {L"pid_8_luid_0x00000000_0x0000B002_phys_0_eng_0_engtype_3D", 70000},
+    {L"pid_9_luid_0x00000000_0x0000C003_phys_0_eng_0_engtype_Neural", 40000},
 };
 
 CONFIGRET WINAPI stand_in_CM_Get_Device_Interface_List_SizeW(PULONG length, LPGUID kind, DEVINSTID_W device, ULONG flags)

@@ -45,7 +45,7 @@ def test_each_channel_of_both_versions_is_a_domain_in_joules():
 
 def test_an_adapter_is_as_busy_as_its_busiest_engine():
     seconds = {sensor.name: step(sensor) for sensor in hardware.survey(hardware.ENGINES).sensors}
-    assert seconds == pytest.approx({"gpu.busy": 0.5, "npu.busy": 0.4})
+    assert seconds == pytest.approx({"gpu.busy": 0.005, "npu.busy": 0.004})
 
 
 def test_doctor_names_what_works():
