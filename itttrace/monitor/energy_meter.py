@@ -12,6 +12,7 @@ from functools import partial
 
 from itttrace import windows
 from itttrace.monitor.sensor import Sensor
+from itttrace.monitor.shared_reading import SharedReading
 
 INTERFACE = struct.pack("<IHH", 0x45BD8344, 0x7ED6, 0x49CF) + bytes.fromhex("a440c276c933b053")
 PRESENT = 0
@@ -56,11 +57,15 @@ class Meter:
             self.channels = channels(version, self._ask(GET_METADATA, size))
         except struct.error:
             raise OSError(0, "its list of channels is cut short", path) from None
+        self._measured = SharedReading(self._measure)
 
     def picowatt_hours(self, channel: int) -> int:
-        measured = self._ask(GET_MEASUREMENT, MEASUREMENT.size * len(self.channels))
-        energy: int = MEASUREMENT.unpack_from(measured, MEASUREMENT.size * channel)[0]
-        return energy
+        return self._measured.serve(channel)[channel]
+
+    def _measure(self) -> list[int]:
+        """The driver reads every channel for each request, and there may be one for each core."""
+        answer = self._ask(GET_MEASUREMENT, MEASUREMENT.size * len(self.channels))
+        return [energy for energy, _ in MEASUREMENT.iter_unpack(answer)]
 
     def _ask(self, code: int, size: int) -> bytes:
         answer = ctypes.create_string_buffer(size)

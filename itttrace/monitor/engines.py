@@ -11,9 +11,11 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from ctypes import byref, c_int64, c_uint32, c_void_p, c_wchar_p
+from functools import partial
 
 from itttrace import windows
 from itttrace.monitor.sensor import Sensor
+from itttrace.monitor.shared_reading import SharedReading
 
 RUNNING_TIME = r"\GPU Engine(*)\Running Time"  # NPUs are among them
 TICK_S = 100e-9
@@ -78,14 +80,15 @@ class Load:
         self._start = time.perf_counter()
         self._latest = read()
         self._busy: Counter[str] = Counter()  # ticks, by adapter
-        self._unread: set[str] = set()  # adapters that have not been asked since the latest reading
         self._faulty: set[str] = set()
+        self._advanced = SharedReading(self._advance)
 
     def sensors(self) -> Iterator[Sensor]:
         for kind, adapters in self._adapters().items():
             for index, adapter in enumerate(adapters):
                 name = f"{kind}-{index}" if len(adapters) > 1 else kind
-                yield Sensor(f"{name}.busy", "seconds", self._reader(adapter), TICK_S, slow=True)
+                read = partial(self._busy_ticks, adapter)
+                yield Sensor(f"{name}.busy", "seconds", read, TICK_S, slow=True)
 
     def _adapters(self) -> dict[str, list[str]]:
         engine_types = defaultdict(set)
@@ -97,18 +100,13 @@ class Load:
                 adapters[kind].append(adapter)
         return adapters
 
-    def _reader(self, adapter: str) -> Callable[[], int]:
-        def busy_ticks() -> int:
-            if adapter not in self._unread:  # one reading serves all adapters
-                self._advance()
-            self._unread.discard(adapter)
-            if adapter in self._faulty:
-                raise ValueError("its driver counted more busy time than had passed")
-            return self._busy[adapter]
+    def _busy_ticks(self, adapter: str) -> int:
+        busy = self._advanced.serve(adapter)
+        if adapter in self._faulty:
+            raise ValueError("its driver counted more busy time than had passed")
+        return busy[adapter]
 
-        return busy_ticks
-
-    def _advance(self) -> None:
+    def _advance(self) -> Counter[str]:
         reading = self._read()
         steps: dict[str, Counter[str]] = defaultdict(Counter)  # by adapter and engine
         for name, ticks in reading.items():
@@ -123,7 +121,7 @@ class Load:
             if self._busy[adapter] * TICK_S > most_s:
                 self._faulty.add(adapter)
         self._latest = reading
-        self._unread = set(steps)
+        return self._busy
 
 
 def sensors() -> Iterator[Sensor]:

@@ -43,6 +43,12 @@ def test_each_channel_of_both_versions_is_a_domain_in_joules():
     assert "cannot read locked" in found.unavailable["energy.meter"]
 
 
+def test_a_sample_asks_a_meter_once_for_all_its_channels():
+    package, dram, core, _ = hardware.survey(hardware.ENERGY_METER).sensors
+    first, second, third = (sensor.read() for sensor in (package, dram, core))
+    assert (second, third) == (2 * first, 3 * first)
+
+
 def test_an_adapter_is_as_busy_as_its_busiest_engine():
     seconds = {sensor.name: step(sensor) for sensor in hardware.survey(hardware.ENGINES).sensors}
     assert seconds == pytest.approx({"gpu.busy": 0.005, "npu.busy": 0.004})
