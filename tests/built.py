@@ -28,13 +28,15 @@ def engine_name(number):
 def python_frame(text):
     """ "nms:16" is the user's, in video.py, and "numpy.hstack:3" a library's.
 
-    "probe" stands for a traced call, "probe-hook" for other code of the probe, and "import" for a
-    frame of Python's importer.
+    "probe" stands for a traced call, "probe-module" for the loading of the probe, "probe-hook" for
+    other code of it, and "import" for a frame of Python's importer.
     """
     if text == "probe":
         return PythonFrame("wrapper", "tasks.py", 1, "itttrace.probe.tasks", Origin.PROBE)
     if text == "probe-hook":
         return PythonFrame("find_spec", "hook.py", 1, "itttrace.probe.hook", Origin.PROBE)
+    if text == "probe-module":
+        return PythonFrame("<module>", "stages.py", 1, "itttrace.probe.stages", Origin.PROBE)
     if text == "import":
         return PythonFrame("_find_and_load", "<frozen>", 1, "importlib", Origin.IMPORT)
     name, line = text.split(":")

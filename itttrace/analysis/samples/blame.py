@@ -129,6 +129,8 @@ def _in_import(above: Blame, frame: PythonFrame, calls_openvino: bool) -> Blame:
         return above
     if calls_openvino:  # the program itself runs as it is imported
         return _own(frame, calls_openvino)
+    if frame.origin is Origin.PROBE:  # it loads as the program imports OpenVINO
+        return _own(frame, calls_openvino)
     if above.name == UNNAMED_IMPORT:
         return above._replace(name=f"import {_package(frame)}")
     return above

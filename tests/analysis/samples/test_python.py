@@ -80,6 +80,11 @@ def test_a_traced_call_is_blamed_on_nobody():
     assert blamed("<module>:8 probe openvino.infer:3") == []
 
 
+def test_the_loading_of_the_probe_is_no_import_of_the_programs():
+    assert blamed("<module>:2 import probe-hook probe-module") == []
+    assert blamed("<module>:2 import probe-hook probe-module import ctypes.<module>:1") == []
+
+
 def test_a_step_is_summed_over_its_lines_and_a_driver_is_not():
     built = Built()
     built.stack("main:1 nms:8", 0, SECOND)
