@@ -28,7 +28,10 @@ cat >"$rig/wine" <<END
 rig=\$(dirname "\$(realpath "\$0")")
 export WINEPREFIX=\$rig/prefix WINEDEBUG=\${WINEDEBUG:--all} WINEPATH="Z:\$rig/py" LC_ALL=C.UTF-8
 # Microsoft's C and C++ runtimes, which lie beside python.exe: Wine's own lack what NumPy calls.
-export WINEDLLOVERRIDES='ucrtbase,msvcp140,vcruntime140,vcruntime140_1=n,b;mscoree,mshtml,winemenubuilder.exe,winedbg.exe=d'
+native=ucrtbase,msvcp140,vcruntime140,vcruntime140_1
+# Each os.stat would ask the mount manager, a process of its own, and that triples the cost of imports.
+disabled=mountmgr.sys,mscoree,mshtml,winemenubuilder.exe,winedbg.exe
+export WINEDLLOVERRIDES="\$native=n,b;\$disabled=d"
 unset PYTHONDONTWRITEBYTECODE
 # Wine's services would inherit the first caller's stderr and hold it open. So they start apart,
 # and end after 30 idle seconds.
