@@ -107,6 +107,22 @@ def test_a_compilers_warning_stops_only_a_build_that_asks_for_that(source_packag
     assert command("run", "--", "true").returncode == 0
 
 
+@pytest.mark.usefixtures("dist")  # which provides the build's tools
+@pytest.mark.parametrize(
+    ("system", "tag"), [("win-amd64", "win_amd64"), ("linux-x86_64", "manylinux_2_17_x86_64")]
+)
+def test_a_machine_without_a_compiler_asks_for_zig_and_builds_with_it(tmp_path, system, tag):
+    as_pip_does = (
+        "import sys, hatchling.build as backend\n"
+        "print(*backend.get_requires_for_build_wheel(), backend.build_wheel(sys.argv[1]))"
+    )
+    env = {**os.environ, "_PYTHON_HOST_PLATFORM": system, "CC": "no-such-compiler"}
+    command = [ROOT / ".cache/build/bin/python", "-c", as_pip_does, tmp_path]
+    required, built = subprocess.check_output(command, cwd=ROOT, env=env, text=True).split()
+    assert required.startswith("ziglang")
+    assert built == f"{NAME}-py3-none-{tag}.whl"
+
+
 def test_a_build_for_macos_needs_no_compiler_and_reads_results(source_package, tmp_path, googlenet):
     macos = {"_PYTHON_HOST_PLATFORM": "macosx-14.0-arm64", "CC": "false"}
     command = installed(tmp_path, source_package, **macos)
