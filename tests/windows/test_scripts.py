@@ -43,18 +43,38 @@ def test_a_wrapped_script_is_traced_and_its_names_survive_a_pipe(script):
     assert "задача" in cli("report", "结 果", "--table", "hotspots", cwd=folder).stdout
 
 
-@pytest.mark.parametrize("has_short_names", [True, False])
-def test_the_collector_loads_from_such_a_folder(script, monkeypatch, has_short_names):
+@pytest.fixture
+def foreign_collector(script, monkeypatch):
     library = shutil.copy(collector.library(), script.parent)
     monkeypatch.setattr(collector, "library", lambda: library)
-    if not has_short_names:
-        monkeypatch.setattr(windows, "short_path", str)
+
+
+def recorded(folder, *arguments):
     options = session.Options()
     options.stack_rate = 0
-    directory, _ = session.record([sys.executable, str(script)], "", f"{script}.result", options)
-    result = itttrace.load(directory)
+    program = [sys.executable, *map(str, arguments)]
+    directory, _ = session.record(program, "", str(folder / "result"), options)
+    return itttrace.load(directory)
+
+
+@pytest.mark.usefixtures("foreign_collector")
+@pytest.mark.parametrize("has_short_names", [True, False])
+def test_the_collector_loads_from_such_a_folder(script, monkeypatch, has_short_names):
+    if not has_short_names:
+        monkeypatch.setattr(windows, "short_path", str)
+    result = recorded(script.parent, script)
     assert result.table("layers", model="网络", name="fc0")["count"].tolist() == [1]
     assert len(result.table("spans", name="задача")) == 1
+
+
+@pytest.mark.usefixtures("foreign_collector")
+def test_the_probe_finds_it_there_in_a_python_without_ittapi(tmp_path, monkeypatch):
+    monkeypatch.setattr(windows, "short_path", str)
+    (tmp_path / "ittapi.py").write_text("raise ImportError")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    result = recorded(tmp_path, PROGRAMS / "calls.py", "plain")
+    assert result.table("stages")["count"].tolist() == [1, 1, 9]
+    assert result.table("layers", name="fc0")["count"].tolist() == [10]
 
 
 def test_a_wrapped_script_gets_its_arguments_and_gives_its_status(tmp_path):
