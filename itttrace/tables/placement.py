@@ -132,6 +132,8 @@ def _extent(layers: pd.DataFrame, share: float) -> str:
     if layers["total_ns"].isna().all():
         return count
     time = units.duration(layers["total_ns"].sum())
+    if layers["share"].isna().all():
+        return f"{count} ({time})"
     whose = "its" if layers["model"].nunique() == 1 else "their"
     return f"{count} ({time}, {units.percent(share)} of {whose} time)"
 

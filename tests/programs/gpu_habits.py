@@ -26,6 +26,14 @@ def device_idle():
         request.infer()
 
 
+def device_fallback():
+    model = gpu_models.with_softmax_on_cpu(gpu_models.dense())
+    request = ov.Core().compile_model(model, "HETERO:GPU,CPU").create_infer_request()
+    gpu_models.set_kernel_time(20_000)
+    for _ in range(CALLS):
+        request.infer()
+
+
 def device_transfers():
     """32 MB each way, for a kernel of 1 µs."""
     x = ops.parameter(LARGE_SHAPE, np.float32)

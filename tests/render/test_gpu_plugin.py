@@ -7,6 +7,7 @@ import pytest
 from looping import MS, raised
 
 from itttrace import units
+from itttrace.errors import Unavailable
 from itttrace.views.report.graphs import graphs
 from itttrace.views.report.operations import operations
 
@@ -107,6 +108,22 @@ def test_without_counters_an_idle_device_is_found_and_the_way_to_layers_is_told(
     assert "Add --perf-counters" in summary
     assert "slow the device" in summary
     assert "leaves out what timing" not in summary
+
+
+def test_without_counters_the_cpus_part_under_hetero_is_not_taken_for_the_whole(tmp_path):
+    result = gpu.traced(tmp_path, "gpu_habits.py", "device_fallback", flags=())
+    (softmax,) = result.table("placement").itertuples()
+    time = units.duration(softmax.total_ns)
+    assert f"net: 1 layer ({time}) fell back from GPU to CPU." in result.summary()
+
+    found = raised(result)
+    assert found["device_fallback"].evidence.startswith(f"1 layer, with {time} in all, ran on CPU")
+    assert "outside_layers" not in found
+    assert result.table("inferences")["layers_ns"].isna().all()
+    budget = result.table("budget").set_index("part")["total_ns"]
+    assert budget["outside_layers"] == 0
+    with pytest.raises(Unavailable, match="--perf-counters"):
+        result.plot("inference")
 
 
 def test_much_data_for_little_work_is_put_down_to_the_transfers(tmp_path):

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 
+from itttrace import vocabulary
 from itttrace.trace.facts import Model
 
 VIRTUAL = ("AUTO", "MULTI", "BATCH")
@@ -31,6 +33,12 @@ def is_fallback(model: Model, device: str) -> bool | None:
     if not wanted:
         return False
     return not any(_satisfies(used, wanted) for used in device.split(","))
+
+
+def is_partly_timed(model: Model, timed_devices: Iterable[str]) -> bool:
+    """Whether HETERO gave layers to a GPU or NPU, and only the CPU's have times."""
+    is_offloaded = model.is_split and any(map(vocabulary.is_device, model.final_devices))
+    return is_offloaded and not any(map(vocabulary.is_device, timed_devices))
 
 
 def model_device(model: Model) -> str:

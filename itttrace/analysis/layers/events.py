@@ -9,6 +9,7 @@ import pandas as pd
 
 from itttrace import vocabulary
 from itttrace.analysis.calls.attribution import Attribution
+from itttrace.analysis.layers.devices import is_partly_timed
 from itttrace.analysis.layers.numbering import Numbering
 from itttrace.analysis.layers.offloaded import DeviceLayer, DeviceReader, DeviceRuns, busy_times
 from itttrace.analysis.layers.readings import PlacedReading
@@ -29,7 +30,8 @@ class LayerEvents:
              That is false where they give only the type, which then stands in for the name.
              The layers of a GPU or NPU also have a `device`, and may have a `kernel`.
     times    For each row of `keys`, the columns of `Sums.frame`.
-    call_ns  For each call, its time in layers; 0 where there are no events of them.
+    call_ns  For each call, its time in layers; 0 where there are no events of them, or none of
+             those that HETERO gave to a GPU or NPU.
     numbers_by_starts  The rows of `keys` that ran on a device with each kind of starts.
     """
 
@@ -56,6 +58,7 @@ class LayerEvents:
         self.call_ns = self.call_ns[self._batch]
         self.times = sums.frame()
         self.keys = _keys(trace, attribution, on_host, self._device_reader.layers_met())
+        self.call_ns[_partly_timed(attribution, self.keys)] = 0
 
     def runs(self) -> Iterator[LayerRuns]:
         """Those of a batch belong to one of its calls: see the column `batch`."""
@@ -119,6 +122,16 @@ def with_outside(self_times: pd.DataFrame, calls: pd.DataFrame) -> pd.DataFrame:
     """One of `LayerEvents.self_times`, with the rest of each call in the column OUTSIDE."""
     outside_ns = calls["duration_ns"][self_times.index] - self_times.sum(axis=1)
     return self_times.join(outside_ns.clip(lower=0).rename(OUTSIDE))
+
+
+def _partly_timed(attribution: Attribution, keys: pd.DataFrame) -> pd.Series[bool]:
+    """For each call."""
+    labels = [
+        label
+        for label, model in attribution.models.items()
+        if is_partly_timed(model, keys["device"][keys["model"] == label])
+    ]
+    return attribution.calls["model"].isin(labels)
 
 
 def _keys(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -53,7 +54,7 @@ class Placed(NamedTuple):
     other_precision: bool | None
     reason: str | None  # the flags in words; None if all is as asked
     total_ns: int | None  # its self time
-    share: float | None  # of its model's layers
+    share: float | None  # of its model's layers, if all were timed
     on_host: bool | None  # a GPU's layer that its plugin runs on the CPU
 
 
@@ -112,7 +113,8 @@ def _placed(label: str, model: Model, timed: pd.DataFrame) -> Iterator[Placed]:
 
 
 def _timed_layers(model: Model, timed: pd.DataFrame) -> Iterator[_Layer]:
-    for row in timed.assign(share=groups.shares(timed)).to_dict("records"):
+    shares = math.nan if devices.is_partly_timed(model, timed["device"]) else groups.shares(timed)
+    for row in timed.assign(share=shares).to_dict("records"):
         name = row["layer"]
         # Under AUTO, the runtime graph may be that of another device than this row.
         node = model.runtime.get(name) or RuntimeLayer(name, row["type"])

@@ -187,6 +187,7 @@ def _timed_layers(analysis: Analysis) -> pd.DataFrame:
     if analysis.layers.empty:
         raise Unavailable("no layer was timed")
     layers = analysis.placement.join(_usual_part(analysis.layers), ["model", "layer"], how="inner")
+    layers = layers[layers["share"].notna()]  # a share of only the CPU's part would say nothing
     usual_ns = layers["total_ns"].astype(float) * layers["usual_part"]
     model_ns = usual_ns.groupby(layers["model"]).transform("sum")
     return layers.assign(usual_ns=usual_ns, usual_share=usual_ns / model_ns)
@@ -209,19 +210,24 @@ def _weighty(analysis: Analysis, layers: pd.DataFrame, share: float) -> Iterator
 
 def _finding(analysis: Analysis, layers: pd.DataFrame, deed: str, advice: str) -> Finding:
     """About some layers of one model, largest first."""
-    # The shares of the table `layers` are of all the models together.
-    has_several_models = analysis.layers["model"].nunique() > 1
-    whole = "this model's time in layers" if has_several_models else "the time in layers"
     count = units.plural(len(layers), "layer")
-    share = units.percent(layers["share"].sum())
     largest = layers.iloc[0]
     return Finding(
         model=largest["model"],
         at_stake_ns=layers["total_ns"].sum(),
-        evidence=f"{count}, with {share} of {whole}, {deed}.",
+        evidence=f"{count}, with {_weight(analysis, layers)}, {deed}.",
         advice=advice,
         layer=largest["layer"],
     )
+
+
+def _weight(analysis: Analysis, layers: pd.DataFrame) -> str:
+    if layers["share"].isna().all():
+        return f"{units.duration(layers['total_ns'].sum())} in all"
+    # The shares of the table `layers` are of all the models together.
+    has_several_models = analysis.layers["model"].nunique() > 1
+    whole = "this model's time in layers" if has_several_models else "the time in layers"
+    return f"{units.percent(layers['share'].sum())} of {whole}"
 
 
 def _distinct(values: pd.Series[str]) -> str:

@@ -13,7 +13,7 @@ from itttrace.analysis.calls import measures
 from itttrace.analysis.calls.host_side import HostSide
 from itttrace.analysis.layers.runs import LayerRuns
 from itttrace.analysis.notices import derived_starts
-from itttrace.errors import Error
+from itttrace.errors import Error, Unavailable
 from itttrace.trace.intervals import Window
 from itttrace.views.plots import parts
 
@@ -184,6 +184,8 @@ def _from_profile(analysis: Analysis, label: str, index: int | None) -> Call | N
 
 
 def _from_counters(analysis: Analysis, label: str, index: int | None) -> Call:
+    if not analysis.models[label].counters:
+        raise Unavailable(f"no call of {label} has times of all its layers: add --perf-counters")
     if index is not None:
         raise Error(
             f"the layers of {label} have only mean times, not those of one inference: "
