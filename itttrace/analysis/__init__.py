@@ -143,7 +143,7 @@ class Analysis:
     @cached_property
     def placement(self) -> pd.DataFrame:
         """Where and how each layer ran. `Placed` lists the columns."""
-        return placement(self.models, self.layers)
+        return placement(self.models, self.layers, self.stand_ins)
 
     @cached_property
     def workloads(self) -> Workloads:

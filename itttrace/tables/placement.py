@@ -47,7 +47,6 @@ def remarks(analysis: Analysis) -> list[str]:
 
 
 def _on_fallback(analysis: Analysis, layers: pd.DataFrame) -> str:
-    layers = layers[~layers["model"].isin(list(analysis.stand_ins))]  # which have their sentence
     sentences = {}
     for label, model in analysis.models.items():
         if sentence := _fallback_of(label, model, layers[layers["model"] == label]):

@@ -90,6 +90,8 @@ def test_autos_start_on_the_cpu_is_a_cold_cache_and_no_refusal(result):
     assert "device_fallback" not in found.index
     assert found.loc["cold_cache", "evidence"].startswith(f"AUTO ran {CALLS_ON_CPU} calls on CPU")
     assert "CACHE_DIR" in found.loc["cold_cache", "advice"]
+    on_cpu = result.table("placement").query("model == 'auto' and device == 'CPU'")
+    assert on_cpu["fallback"].tolist() == [False, False]
 
 
 def test_the_layer_that_the_plugin_runs_on_the_host_is_marked(result):

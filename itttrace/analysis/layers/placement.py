@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -75,15 +75,20 @@ DTYPES: dict[str, Any] = {
 }
 
 
-def placement(models: dict[str, Model], layers: pd.DataFrame) -> pd.DataFrame:
-    """A row for each layer, with the fields of Placed: model by model, and largest first."""
+def placement(
+    models: dict[str, Model], layers: pd.DataFrame, began_on_cpu: Container[str]
+) -> pd.DataFrame:
+    """A row for each layer, with the fields of Placed: model by model, and largest first.
+
+    `began_on_cpu` are the models that AUTO ran there only until their device had compiled.
+    """
     rows: list[Placed] = []
     for label, model in models.items():
-        rows += _placed(label, model, layers[layers["model"] == label])
+        rows += _placed(label, model, layers[layers["model"] == label], label in began_on_cpu)
     return pd.DataFrame(rows, columns=list(Placed._fields), dtype=object).astype(DTYPES)
 
 
-def _placed(label: str, model: Model, timed: pd.DataFrame) -> Iterator[Placed]:
+def _placed(label: str, model: Model, timed: pd.DataFrame, began_on_cpu: bool) -> Iterator[Placed]:
     layer_devices = devices.layer_devices(model)
     model_device = devices.model_device(model)
     model_precisions = _model_precisions(label, model)
@@ -92,6 +97,7 @@ def _placed(label: str, model: Model, timed: pd.DataFrame) -> Iterator[Placed]:
         device = ran_on or layer_devices.get(layer.name, model_device)
         intended = model_precisions.get(layer.name)
         precision = computed_in(layer) if intended else layer.precision
+        stood_in = began_on_cpu and device == "CPU"
         placed = Placed(
             model=label,
             layer=layer.name or None,
@@ -101,7 +107,7 @@ def _placed(label: str, model: Model, timed: pd.DataFrame) -> Iterator[Placed]:
             kernel=layer.kernel or None,
             precision=precision or None,
             model_precision=intended or None,
-            fallback=devices.is_fallback(model, device),
+            fallback=not stood_in and devices.is_fallback(model, device),
             reference=_is_reference(layer),
             other_precision=_differs(precision, intended),
             reason=None,
