@@ -57,6 +57,10 @@ INPUT_REORDER = "_input_reorder"  # tells it from the GPU's layer that it feeds,
 
 # Nodes of a runtime graph that compute nothing.
 NOT_LAYERS = ("Input", "Output", "Const", "Parameter", "Result")
+# Types that both plugins have, as the CPU's spells them. The GPU's has "SoftMax" and "LRN" in its
+# graph, and lower case in its tasks.
+SHARED_TYPES = ("Convolution", "FullyConnected", "Interpolate", "Lrn", "MVN", "Reorder", "Softmax")
+_SPELLINGS = {name.lower(): name for name in SHARED_TYPES}
 
 
 class ProbeTask:
@@ -86,6 +90,12 @@ class GpuPrimitive:
         elif self.type.startswith("reorder_input_"):
             self.type = "reorder"
             self.layer += INPUT_REORDER
+        self.type = spelled_type(self.type)
+
+
+def spelled_type(name: str) -> str:
+    """So that a type of layer is one, whichever device ran it."""
+    return _SPELLINGS.get(name.lower(), name)
 
 
 def is_gpu_kernel(kernel: str) -> bool:

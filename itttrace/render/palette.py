@@ -30,7 +30,7 @@ _FAMILIES = {
     VERMILION: "Reorder",
     PINK: "Lrn LRN MVN RMS NormalizeL2",
     YELLOW: "Eltwise Math Add Multiply Relu",
-    WINE: "Softmax SoftMax LogSoftmax RoPE Interpolate",
+    WINE: "Softmax LogSoftmax RoPE Interpolate",
     INDIGO: "Transpose Deconvolution LLMMLP",
     FOREST: "Convert FakeQuantize QKVProjection",
     MIST: "Concatenation Concat Split Gather StridedSlice",

@@ -51,7 +51,7 @@ def counters(path: Path) -> list[LayerCounter]:
     nodes = _nodes(markup.parse(path))
     found = []
     for key, name in _layer_names(nodes).items():
-        kind = nodes[key].get("type", "")
+        kind = _type(nodes[key])
         data = _data(nodes[key])
         microseconds = text.number(data.get(MEAN_TIME, ""))
         if microseconds is not None and kind not in vocabulary.NOT_LAYERS and name not in constant:
@@ -108,7 +108,7 @@ def _layer(node: etree._Element, name: str, inputs: tuple[str, ...]) -> RuntimeL
     output_ports = node.findall("output/port")
     return RuntimeLayer(
         name=name,
-        type=node.get("type", ""),
+        type=_type(node),
         kernel=data.get("primitiveType", ""),
         precision="" if precision in ("dynamic", "undefined") else precision,
         fused=_split(data.get("originalLayersNames", ""), name),
@@ -123,6 +123,10 @@ def _layer(node: etree._Element, name: str, inputs: tuple[str, ...]) -> RuntimeL
 
 def _name(node: etree._Element) -> str:
     return markup.exact(node.get("name", ""))
+
+
+def _type(node: etree._Element) -> str:
+    return vocabulary.spelled_type(node.get("type", ""))
 
 
 def _data(node: etree._Element) -> dict[str, str]:

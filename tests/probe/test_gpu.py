@@ -233,7 +233,7 @@ def test_a_batch_has_the_cost_of_all_its_calls(asked):
 def test_a_layer_and_the_reorder_of_its_input_are_two(asked, without_layer):
     layers = on_gpu(asked.result, "reordered").set_index("layer")
     assert layers["total_ns"].to_dict() == dict.fromkeys(layers.index, sum(ROUNDS))
-    types = {"conv1": "Convolution", "conv1_input_reorder": "Reorder", "softmax": "SoftMax"}
+    types = {"conv1": "Convolution", "conv1_input_reorder": "Reorder", "softmax": "Softmax"}
     assert layers["type"].to_dict() == types
 
     assert set(on_gpu(without_layer.result, "reordered")["layer"]) == set(types)

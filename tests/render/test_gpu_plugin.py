@@ -71,6 +71,12 @@ def test_a_layer_that_ran_on_both_devices_is_told_apart(result):
     assert {"fc on CPU", "fc on GPU.0"} <= set(row_names(result.plot("layers", model="auto")))
 
 
+def test_a_type_has_one_spelling_on_both_devices(result):
+    softmax = result.table("layers").query("layer == 'softmax'")
+    assert set(softmax["device"]) == {"CPU", "GPU.0"}
+    assert set(softmax["type"]) == {"Softmax"}
+
+
 def test_the_graph_gives_an_operation_its_time_on_both_devices(result):
     analysis = result._analysis
     (auto,) = [one for one in graphs(analysis, operations(analysis)).models if one.model == "auto"]
