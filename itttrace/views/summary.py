@@ -77,7 +77,7 @@ def _stages(analysis: Analysis) -> Section | None:
 
     generation = list(map(generation_line, key_figures.token_speeds(analysis)))
     lines = generation or _warm_up(analysis)
-    return stages_section(table, [*_on_rate(analysis), *lines, budget.sentence(analysis)])
+    return stages_section(table, [*_on_rate(analysis, table), *lines, budget.sentence(analysis)])
 
 
 def stages_section(table: Table, lines: list[str]) -> Section:
@@ -86,8 +86,10 @@ def stages_section(table: Table, lines: list[str]) -> Section:
     return Section("Stages", _largest_stages(table), lines)
 
 
-def _on_rate(analysis: Analysis) -> list[str]:
-    """Only where the main model's rate is far from the program's."""
+def _on_rate(analysis: Analysis, table: Table) -> list[str]:
+    """Only where a rate is shown, and the main model's is far from the program's."""
+    if _largest_stages(table).frame["per_second"].isna().all():
+        return []
     for model in analysis.busiest_models[:1]:
         if key_figures.busy_share(analysis, model) < NEARLY_ALWAYS:
             return [RATE_NOTE]

@@ -12,7 +12,7 @@ from itttrace.trace.scheduling import Period
 from itttrace.trace.spans import Label
 from itttrace.views.lead import lead
 from itttrace.views.report.tiles import tiles
-from itttrace.views.summary import summary
+from itttrace.views.summary import MOST_STAGES, summary
 
 MS = 1_000_000
 TURNS = 22
@@ -75,6 +75,17 @@ def test_the_rate_of_a_model_says_what_it_is():
     text = " ".join(Result(video()).summary().split())
     assert "per s busy" in text
     assert "not the program's rate" in text
+
+
+def test_a_rate_that_is_among_the_rows_left_out_has_no_note():
+    built = loop(80, 1)
+    for number in range(MOST_STAGES):
+        start = (TURNS + number) * 80 * MS
+        built.model(f"other{number}")
+        built.task("compile", f"other{number}", start, start + 70 * MS)
+    text = built.result().summary().lower()
+    assert "smaller rows" in text
+    assert "per s busy" not in text
 
 
 def test_time_that_nothing_explains_is_no_cost():
