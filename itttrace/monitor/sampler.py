@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import threading
 import time
-from contextlib import suppress
+
+from itttrace.monitor import background
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,12 +27,7 @@ class Sampler:
 
     def start(self, pid: int | None) -> None:
         """Sample the machine, and the tree of processes under `pid`, until `stop`."""
-        thread = threading.Thread(target=self._run, args=(pid,), name="sampler", daemon=True)
-        try:
-            thread.start()
-        except RuntimeError:  # at the limit of threads
-            return
-        self._thread = thread
+        self._thread = background.start("sampler", lambda: self._run(pid))
 
     def stop(self) -> None:
         """Take a last sample."""
@@ -40,9 +36,7 @@ class Sampler:
             self._thread.join(STOP_TIMEOUT_S)
 
     def _run(self, pid: int | None) -> None:
-        # After a failure, such as a full disk, the program comes first. The reader says where the
-        # samples stop.
-        with suppress(Exception), open(self._path, "ab", buffering=0) as file:
+        with open(self._path, "ab", buffering=0) as file:
             self._record(file, pid)
 
     def _record(self, file: BinaryIO, pid: int | None) -> None:

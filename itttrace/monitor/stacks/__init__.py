@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import sys
 import threading
-from contextlib import suppress
+
+from itttrace.monitor import background
 
 # How long py-spy may take to hand them in. On Windows, a Python has to start to ask for them.
 LAST_SAMPLES_S = 20.0 if sys.platform == "win32" else 3.0
@@ -42,12 +43,7 @@ class StackSampler:
 
     def start(self, pid: int) -> None:
         """Sample every Python in the tree of processes under `pid`."""
-        thread = threading.Thread(target=self._run, args=(pid,), name="stacks", daemon=True)
-        try:
-            thread.start()
-        except RuntimeError:  # at the limit of threads
-            return
-        self._thread = thread
+        self._thread = background.start("stacks", lambda: self._record(pid))
 
     def stop(self) -> None:
         self._stopping.set()
@@ -57,15 +53,11 @@ class StackSampler:
         if self._thread:
             self._thread.join(STOP_TIMEOUT_S)
 
-    def _run(self, pid: int) -> None:
+    def _record(self, pid: int) -> None:
+        """Each py-spy dies with this thread."""
         if self._stopping.wait(FIRST_LOOK_S):
             return
-        # After a failure, such as a full disk, the program comes first. Each py-spy dies with this
-        # thread, and the reader says where the samples stop.
-        with suppress(Exception):
-            self._record(pid)
 
-    def _record(self, pid: int) -> None:
         # Here, they hold up nobody.
         from itttrace.monitor.stacks.director import Director
         from itttrace.monitor.stacks.pace import Pace
