@@ -101,6 +101,7 @@ def test_fields_and_names_keep_their_ordinary_words():
     assert masked_field("api_key", "hello") == "***"
 
 
+@pytest.mark.slow
 @given(st.text())
 def test_an_argument_is_masked_whole_whatever_it_holds(rest):
     secret = f"x{rest}"

@@ -9,6 +9,7 @@ from itttrace.launch import collector
 from support import cli, fixture, on_windows, refusal
 
 
+@pytest.mark.slow
 def test_a_trial_model_proves_per_layer_events(tmp_path):
     vtune = constructed_vtune.install_stand_in(tmp_path)
     out = cli("doctor", env={"PATH": str(tmp_path)}).stdout
@@ -27,6 +28,7 @@ def test_on_windows_it_gives_no_advice_for_linux():
     assert not re.search(r"Linux|sudo|modprobe|/sys|`render`|vars\.sh|ptrace", out)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("release", ["2024.6", "2025.4", "2026.0"])
 def test_an_older_openvino_gets_the_fix(release):
     out = cli("doctor", "--python", fixture(f"openvino-{release}")).stdout

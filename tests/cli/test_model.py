@@ -26,6 +26,7 @@ def test_text_has_every_operation_and_the_totals_in_units_that_adapt(net):
     assert "0.000000784 G" in cli("model", net, "--unit", "GFLOPs").stdout
 
 
+@pytest.mark.slow
 def test_json_is_one_table_at_another_shape_too(tmp_path):
     path = saved(tmp_path, conv(data(1, 3, 8, 8), weights(4, 3, 3, 3), name="conv"))
     (row,) = json.loads(cli("model", path, "--shape", "x[2,3,10,10]", "--format", "json").stdout)
@@ -36,6 +37,7 @@ def test_json_is_one_table_at_another_shape_too(tmp_path):
     assert "smaller --shape" in refusal("model", path, "--shape", "[2000000000,3,2000000000,9]")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("column", "expected"),
     [("flops", ["conv", "pool", "fc", "flat"]), ("op", ["conv", "fc", "flat", "pool"])],
@@ -51,6 +53,7 @@ def test_a_dynamic_model_names_its_inputs(tmp_path):
     assert all(part in line for part in ("ids[?,?]", "mask[?,7]", "--shape"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
@@ -70,6 +73,7 @@ def test_bad_options_get_one_line(net, arguments, said):
     assert said in refusal("model", net, *arguments)
 
 
+@pytest.mark.slow
 def test_damaged_files_get_one_line(net, tmp_path):
     stored = net.with_suffix(".bin")
     stored.write_bytes(stored.read_bytes()[:100])
@@ -83,6 +87,7 @@ def test_damaged_files_get_one_line(net, tmp_path):
     assert "corrupt" in refusal("model", cut)
 
 
+@pytest.mark.slow
 def test_an_operation_that_openvino_does_not_know_is_named(net, tmp_path):
     net.write_text(net.read_text().replace('type="MaxPool"', 'type="MaxPoll"'))
     line = refusal("model", net)

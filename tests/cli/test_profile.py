@@ -71,6 +71,7 @@ def test_it_prints_each_layers_cost_and_leaves_an_ordinary_result(net, tmp_path)
     assert model.settings["INFERENCE_NUM_THREADS"] == "1"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
@@ -85,6 +86,7 @@ def test_a_cut_runs_just_that_part(net, tmp_path, arguments, expected):
     assert ops.loc[ops["fate"] != "folded", "op"].tolist() == expected
 
 
+@pytest.mark.slow
 def test_a_cut_through_a_transformer_keeps_the_shapes_that_it_computes(tmp_path):
     first = "/encoder/layer.1/output/LayerNorm/Add_1"
     last = "/encoder/layer.2/output/Add"
@@ -109,6 +111,7 @@ def test_several_shapes_give_time_and_memory_against_size(net, tmp_path):
     assert (scaling["p50_ns"] > 0).all()
 
 
+@pytest.mark.slow
 def test_parallel_requests_give_throughput(net, tmp_path):
     result = tmp_path / "result"
     printed = cli("profile", net, "-o", result, "-n", 20, "--requests", 2).stdout
@@ -129,6 +132,7 @@ def test_a_language_model_decodes_against_a_cache_of_the_masks_length(tmp_path):
     assert layers["flops"].sum() == pytest.approx(whole_model, rel=0.001)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
@@ -145,6 +149,7 @@ def test_a_bad_job_gets_one_line_and_leaves_nothing(net, tmp_path, arguments, sa
     assert not (tmp_path / "result").exists()
 
 
+@pytest.mark.slow
 def test_the_title_is_the_users_own_command_also_for_an_older_result(net, tmp_path):
     title = profiled(tmp_path, net).summary().split("·")[0].strip()
     assert title == f"itttrace profile {net.name} -q -n 3"

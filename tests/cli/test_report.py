@@ -20,6 +20,7 @@ CONTRACT = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CONTRACT)
 def test_csv_and_json_hold_every_row_of_the_dataframe(googlenet, name):
     table = itttrace.load(googlenet).table(name)

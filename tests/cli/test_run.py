@@ -32,6 +32,7 @@ def test_a_script_without_openvino_runs_and_is_told_so(tmp_path):
     assert result.table("budget")["share"].sum() == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_file_names_that_are_not_utf8_do_no_harm(tmp_path):
     name = os.fsdecode(b"caf\xe9")
     script = tmp_path / f"{name}.py"

@@ -36,6 +36,7 @@ def everything_shown(result, folder):
     return "\n".join(texts)
 
 
+@pytest.mark.slow
 def test_only_the_program_sees_a_secret(tmp_path):
     directory = tmp_path / "result"
     done = cli("run", "-o", directory, "downloader.py", *ARGUMENTS)

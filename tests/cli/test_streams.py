@@ -21,6 +21,7 @@ def unread(*args, stderr_too=False):
         return subprocess.run(command, stdout=writer, stderr=stderr, text=True, env=buffered)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [
@@ -44,6 +45,7 @@ def test_nor_is_it_for_a_model():
     test_a_closed_pipe_is_no_failure(["model", onnx_topology("squeezenet")])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stderr_too", [False, True])
 def test_a_closed_pipe_hides_no_regression(tmp_path, stderr_too):
     def recorded(name, duration_us):

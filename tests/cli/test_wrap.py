@@ -39,6 +39,7 @@ def test_itttraces_own_python_may_have_spaces_in_its_path(tmp_path, monkeypatch)
     assert subprocess.run([tmp_path / "wrapped", "3"], capture_output=True).returncode == 3
 
 
+@pytest.mark.slow
 def test_under_itttrace_run_each_inference_counts_once(example, tmp_path):
     cli("run", "-q", "-o", tmp_path / "result", "--", example, "--runs", 5)
     result = itttrace.load(tmp_path / "result")
@@ -47,6 +48,7 @@ def test_under_itttrace_run_each_inference_counts_once(example, tmp_path):
     assert len(list((tmp_path / "result" / "facts").glob("*.jsonl"))) == 1
 
 
+@pytest.mark.slow
 def test_started_by_another_tool_its_facts_are_found(example, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     vtune = constructed_vtune.install_stand_in(tmp_path / "bin")

@@ -74,6 +74,7 @@ def test_a_slowdown_fails_the_gate_and_is_put_on_its_layer(base, slowed):
     assert "Regression: chain" in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flags", [(), ("--fail-above", "25%"), ("--fail-above", 5, "--noise", 25)], ids=str
 )
@@ -95,6 +96,7 @@ def test_a_closed_pipe_does_not_hide_a_regression(base, slowed):
     assert done.returncode == 1
 
 
+@pytest.mark.slow
 def test_python_gives_what_the_command_prints(base, slowed, tmp_path):
     found = itttrace.compare(itttrace.load(base), str(slowed))
     assert found.summary() == cli("compare", base, slowed).stdout
@@ -108,6 +110,7 @@ def test_python_gives_what_the_command_prints(base, slowed, tmp_path):
     assert (tmp_path / "python.html").read_bytes() == (tmp_path / "command.html").read_bytes()
 
 
+@pytest.mark.slow
 def test_the_plot_is_of_the_comparison_with_its_noise(base, slowed, tmp_path):
     figure = itttrace.compare(base, slowed).plot(path=tmp_path / "direct.svg", top=3)
     layers = [label.get_text() for label in figure.axes[-1].get_yticklabels()]
@@ -153,6 +156,7 @@ def test_python_refuses_bad_arguments(base):
         itttrace.compare(base, base, noise=-1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TABLE_NAMES)
 def test_a_table_has_its_columns_even_when_empty_and_is_the_callers_own(base, name):
     found = itttrace.compare(base, base)
@@ -207,6 +211,7 @@ def test_two_releases_line_up_though_one_has_only_counters(run, googlenet):
     assert found.table("latency")["low_change"].notna().all()
 
 
+@pytest.mark.slow
 def test_other_names_and_an_inserted_layer(chain):
     unnamed = chain("--layers", "")
     longer = chain("--layers", "", "--name", "other", "--insert", 2)
@@ -227,6 +232,7 @@ def test_unrelated_networks_do_not_seem_to_match(base, googlenet, tmp_path):
     assert "has a counterpart" in " ".join(found.notices)
 
 
+@pytest.mark.slow
 def test_models_of_one_name_pair_by_their_layers_in_any_order(run):
     forwards = run("bad_habits.py", "two_models")
     backwards = run("bad_habits.py", "two_models", "--reversed")
@@ -235,6 +241,7 @@ def test_models_of_one_name_pair_by_their_layers_in_any_order(run):
     assert pairs.to_dict() == {"habit": "habit#2", "habit#2": "habit"}
 
 
+@pytest.mark.slow
 def test_only_shapes_of_both_runs_are_compared(run):
     def with_lengths(lengths):
         result = run("sequence_lengths.py", *lengths)
@@ -248,6 +255,7 @@ def test_only_shapes_of_both_runs_are_compared(run):
         found.check(fail_above=5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("new", "reason"),
     [
@@ -260,6 +268,7 @@ def test_the_gate_never_passes_what_it_could_not_compare(run, base, new, reason)
     assert reason in refusal("compare", base, run(*new), "--fail-above", 5)
 
 
+@pytest.mark.slow
 def test_the_gate_does_not_pass_a_run_that_is_faster_on_smaller_inputs(base, chain):
     smaller = chain("--size", 8)
     set_layer_times(smaller, lambda name, call: CONVOLUTION_NS / 16)
@@ -299,6 +308,7 @@ def test_energy_of_a_constructed_counter(tmp_path):
     assert total["new_watts"] == pytest.approx(30, rel=0.001)
 
 
+@pytest.mark.slow
 def test_csv_and_json_hold_every_table(base, slowed):
     def output(*flags):
         return cli("compare", base, slowed, *flags).stdout
@@ -316,6 +326,7 @@ def test_csv_and_json_hold_every_table(base, slowed):
     assert largest["layer"] == "conv4"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("extension", "safe"),
     [

@@ -14,6 +14,7 @@ def kept(tmp_path, monkeypatch):
     return tmp_path / "itttrace" / "calibration.json"
 
 
+@pytest.mark.slow
 def test_the_ceilings_travel_with_later_results(kept, tmp_path):
     assert "f32_gflops_per_s" in cli("doctor", "--calibrate").stdout
     measured = ceilings.stored()

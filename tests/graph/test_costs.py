@@ -51,6 +51,7 @@ def onnx_tool_macs(path, inputs=None):
     return total
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TOPOLOGIES)
 def test_multiply_accumulates_equal_those_of_onnx_tool(name):
     ours = totals(onnx_topology(name))
@@ -59,6 +60,7 @@ def test_multiply_accumulates_equal_those_of_onnx_tool(name):
     assert ours["iops"] == 0
 
 
+@pytest.mark.slow
 def test_minilm_costs_the_same_quantized_but_in_integers():
     names = ("input_ids", "attention_mask", "token_type_ids")
     inputs = {name: np.ones((1, 128), np.int64) for name in names}

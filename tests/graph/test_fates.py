@@ -21,6 +21,7 @@ def test_each_convolution_is_found_again_after_batch_norm_was_folded_into_it():
     assert set(found.loc[found["type"] == "Broadcast", "fate"]) == {"folded"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "shape"),
     [(minilm, "[1,16]"), (lambda: fixture("smollm2/openvino_model.xml"), "[1,16]")],

@@ -33,6 +33,7 @@ def test_a_disk_without_room_for_the_manifest_is_refused(run_after):
     assert "cannot write to disk/result: No space left on device" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_disk_that_was_nearly_full_before_the_run_is_named(run_after):
     done = run_after("head -c 2000000 /dev/zero > disk/filler", *PROGRAM)
     assert (done.returncode, done.stdout) == (0, "[]\n")

@@ -92,6 +92,7 @@ def test_the_script_sees_what_it_would_untraced(tmp_path, target):
     assert done.stdout == plain.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "how",
     [
@@ -159,6 +160,7 @@ def assert_one_interrupt_arrives(launcher, interrupt):
     assert launcher.returncode == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("interrupt", [interrupt_launcher, interrupt_group])
 def test_a_signal_arrives_once_even_if_sent_to_the_whole_group(tmp_path, interrupt):
     with launched(tmp_path, *SIGNAL_NAMES) as launcher:
@@ -257,6 +259,7 @@ def test_an_environment_without_ittapi_is_annotated_all_the_same(tmp_path, witho
     assert fc0_counts(result) == [10]
 
 
+@pytest.mark.slow
 def test_with_another_collector_it_gives_native_events_and_a_notice(tmp_path, without_ittapi):
     other = shutil.copy(collector.library(), tmp_path / "other.so")
     program = ["env", f"INTEL_LIBITTNOTIFY64={other}", without_ittapi / "bin" / "python"]
@@ -388,6 +391,7 @@ def test_a_window_records_only_its_own_time(tmp_path):
     assert outside_window - overhang <= not_recorded <= outside_window
 
 
+@pytest.mark.slow
 @pytest.mark.portable
 def test_a_run_that_is_still_going_can_be_read(tmp_path):
     with launched(tmp_path, "calls.py", "serve") as launcher:

@@ -26,6 +26,7 @@ def rows(result, table, columns):
     return sorted(map(str, result.table(table)[columns].to_numpy().tolist()))
 
 
+@pytest.mark.slow
 def test_a_run_ends_with_the_same_tables_and_the_sampled_functions(run, tmp_path, googlenet):
     done = cli(*run, "--vtune-knob", "sampling-interval=1", EXAMPLE, "--runs", 12)
     assert done.stdout.startswith("12 inferences") and done.stdout.count("\n") == 1

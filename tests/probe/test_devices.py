@@ -36,6 +36,7 @@ def test_counters_stay_off_unless_asked(tmp_path):
     assert (result.table("inferences")["duration_ns"] >= 5 * MS).tolist() == [True] * 5
 
 
+@pytest.mark.slow
 def test_each_call_has_its_own_layer_times(counted):
     result = itttrace.load(counted)
     layers = result.table("layers").set_index("layer")
@@ -76,6 +77,7 @@ def test_the_engines_of_the_last_call_read_lie_under_its_layers(counted):
         assert task.start_ns in set(layers["start_ns"])
 
 
+@pytest.mark.slow
 def test_a_profile_that_the_user_asked_for_stays_theirs(tmp_path):
     theirs = tmp_path / "theirs.json"
     env = {"NPU_PRINT_PROFILING": "JSON", "NPU_PROFILING_OUTPUT_FILE": str(theirs)}
@@ -84,6 +86,7 @@ def test_a_profile_that_the_user_asked_for_stays_theirs(tmp_path):
     assert not list((tmp_path / "result").rglob("*.npu.*"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("address", ["0x8", slow("0x8000000000000008"), slow("own")])
 def test_counters_of_an_unknown_layout_give_durations_and_a_notice(tmp_path, address):
     _, result = run(tmp_path, "--perf-counters", env={"WRONG_ADDRESS": address})
@@ -93,6 +96,7 @@ def test_counters_of_an_unknown_layout_give_durations_and_a_notice(tmp_path, add
     assert "give no start times" in notice
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "how, cause", [("import", "compiled and imported with"), slow("whole", "only whole calls")]
 )

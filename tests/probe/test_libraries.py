@@ -38,6 +38,7 @@ def assert_times_agree(tokens, theirs, generate_end_ns):
     assert -after_first - rounding_ns <= excess <= after_last + rounding_ns
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("library", ["genai", slow("chunked")])
 def test_token_times_agree_with_genais_own(tmp_path, library):
     done, result = generate(tmp_path, library)

@@ -8,6 +8,7 @@ import itttrace
 from support import PROGRAMS, ROOT, cli, fixture, portable
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("device", [portable("CPU"), "AUTO"])
 def test_the_function_is_told_what_the_trace_records(tmp_path, device):
     done = cli("run", "-q", "-o", tmp_path, "layer_callbacks.py", device)

@@ -86,6 +86,7 @@ def test_collections_are_timed_without_swallowing_a_signal(tmp_path):
     assert result._trace.scheduling.collections
 
 
+@pytest.mark.slow
 def test_the_facts_of_a_long_run_are_bounded(tmp_path):
     scheduling = traced(tmp_path, "stalling.py", "many_collections")._trace.scheduling
     assert len(scheduling.collections) < 30

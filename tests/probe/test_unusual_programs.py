@@ -38,6 +38,7 @@ def kernels(result):
     return products.set_index("layer")["kernel"].to_dict()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("release", [portable("current"), *map(slow, OLDER)])
 def test_many_in_one_process(tmp_path, release):
     python = sys.executable
@@ -48,6 +49,7 @@ def test_many_in_one_process(tmp_path, release):
     assert output.endswith("flushed\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "case", ["patched_before_the_import", "failing_callback", "waiting_beside_an_endless_request"]
 )

@@ -134,6 +134,7 @@ def test_no_name_keeps_perfetto_from_opening_the_trace(viewer, tmp_path):
     assert list(itttrace.load(tmp_path / "a.json").table("spans")["name"]) == names
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["googlenet", "queues", "hostile"])
 def test_our_reader_gets_the_same_tables_from_the_chrome_export(results, tmp_path, name):
     (tmp_path / "a.json").write_text(cli("export", results[name], "--format", "chrome").stdout)
@@ -180,6 +181,7 @@ LABELS = st.sampled_from([Kind.TASK, Kind.OVERLAPPED, len(Kind)])
 TIMES = st.integers(0, 30)
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(TIDS, LABELS, TIMES, TIMES), min_size=1), st.integers(1, 5))
 def test_the_edges_of_chunks_change_nothing(tmp_path_factory, rows, size):
     folder = tmp_path_factory.getbasetemp()
@@ -273,6 +275,7 @@ def test_the_documented_query_runs_over_results_of_many_machines(results, tmp_pa
     assert found.loc[("edge-7", "Convolution"), "ms"] == pytest.approx(mean_ms)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flags", ["-o a.json", "-o a.json.gz", "-o a.folded", "-o a.parquet", "--format parquet -o a"]
 )

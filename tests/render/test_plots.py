@@ -86,12 +86,14 @@ def boxes(axes, y):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_fits_its_page(lengths, kind):
     options = {"base": itttrace.load(lengths)} if kind == "compare" else {}
     assert figure(kind, lengths, **options).axes
 
 
+@pytest.mark.slow
 def test_a_figure_keeps_its_look_when_the_user_saves_it(googlenet, tmp_path):
     drawn = itttrace.load(googlenet).plot("types", top=3)
     with matplotlib.rc_context({"text.usetex": True, "svg.fonttype": "path"}):
@@ -112,6 +114,7 @@ def test_a_wrong_kind_or_option_is_an_error(googlenet, kind, options, says):
         itttrace.load(googlenet).plot(kind, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "magic"), [("a.png", b"\x89PNG"), ("a.SVG", b"<?xml"), ("a.pdf", b"%PDF")]
 )
@@ -169,6 +172,7 @@ def test_bars_have_the_figures_of_the_table_and_the_colours_of_the_types(googlen
     assert colours == list(map(type_colour, table["type"]))
 
 
+@pytest.mark.slow
 def test_latency_and_scaling_tell_the_shapes_apart(lengths, tmp_path):
     for kind in ("latency", "scaling"):
         assert {"1×8×64", "1×64×64", "1×512×64"} <= {*words(kind, lengths, tmp_path)}
@@ -200,6 +204,7 @@ def test_the_roofline_has_the_machines_ceilings_or_says_how_to_get_them(googlene
     assert list(ceiling[0]) == list(slope[-1]) == [5, 100]
 
 
+@pytest.mark.slow
 def test_compare_names_the_layer_that_became_slower(tmp_path):
     for name, flags in (("base", ()), ("new", ("--slow", 4, "--factor", 15))):
         cli("run", "-q", "-o", tmp_path / name, PROGRAMS / "conv_chain.py", "--runs", 30, *flags)
@@ -274,6 +279,7 @@ def test_bad_usage_gets_one_line(googlenet, tmp_path, flags, says):
     assert says in refusal("plot", googlenet, *flags.split(), cwd=tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["a.png", "a.svg", "a.pdf"])
 def test_a_failed_write_keeps_the_earlier_file(googlenet, tmp_path, name):
     (tmp_path / name).write_text("good")

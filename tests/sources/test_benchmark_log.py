@@ -267,6 +267,7 @@ def test_totals_cannot_be_split(load):
         load(log()).table("stages", by="shape")
 
 
+@pytest.mark.slow
 @given(st.data())
 def test_a_log_that_is_cut_anywhere_gives_no_wrong_figure(tmp_path_factory, data):
     content = log()

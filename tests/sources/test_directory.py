@@ -79,12 +79,14 @@ def read_all(damage, file):
 files = st.sampled_from(FILES) | st.just(EVENT_FILE)
 
 
+@pytest.mark.slow
 @settings(max_examples=20)
 @given(files, st.floats(0, 1))
 def test_a_cut_file_gives_what_is_readable_or_one_line(file, share):
     read_all(lambda content: content[: int(len(content) * share)], file)
 
 
+@pytest.mark.slow
 @settings(max_examples=50)
 @given(files, st.randoms(use_true_random=False), st.integers(1, 20))
 def test_a_corrupted_file_gives_what_is_readable_or_one_line(file, random, count):
@@ -98,6 +100,7 @@ def test_a_corrupted_file_gives_what_is_readable_or_one_line(file, random, count
     read_all(corrupt, file)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", FILES)
 def test_a_missing_file_gives_what_is_readable_or_one_line(file):
     notices = read_all(lambda content: None, file)

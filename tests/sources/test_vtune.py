@@ -98,6 +98,7 @@ def test_a_result_opens_by_any_of_its_parts(part):
     assert len(times(real("2019-hotspots") / part)) == 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [
@@ -122,6 +123,7 @@ def test_a_result_without_samples_says_why():
     assert "has no sampled functions" in said
 
 
+@pytest.mark.slow
 def test_a_real_run_gives_the_same_stages_and_layers_from_a_database(googlenet, tmp_path):
     trace = sources.read(googlenet)
     tasks = constructed_vtune.tasks_of(trace)
@@ -150,6 +152,7 @@ def test_an_unfinalized_result_says_what_to_run():
     assert "`vtune -finalize -r " in refusal("report", real("2025-no-database"), env={"PATH": ""})
 
 
+@pytest.mark.slow
 def test_an_unfinalized_result_is_finalized_in_a_copy(tmp_path):
     result = constructed_vtune.write(tmp_path / "r", TASKS)
     (result / "sqlite-db").rename(result / "data.0")
@@ -161,6 +164,7 @@ def test_an_unfinalized_result_is_finalized_in_a_copy(tmp_path):
     assert "No raw data" in refusal("report", result, env={**env, "STAND_IN_ERROR": "No raw data"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("damage", "says"),
     [

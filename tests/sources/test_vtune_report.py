@@ -51,6 +51,7 @@ def saved(tmp_path):
     return save
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "function", "module", "cpu_ns", "rows"),
     [
@@ -78,6 +79,7 @@ def test_real_reports_give_their_functions(name, function, module, cpu_ns, rows)
     assert table.index[0][:8] in cli("report", real(name)).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "reason"),
     [
@@ -242,6 +244,7 @@ def test_decimal_commas_between_commas_are_refused(saved):
         saved("Function,CPU Time,Module\nf,1,25,a.so\n")
 
 
+@pytest.mark.slow
 @given(st.data())
 def test_a_mangled_report_never_gives_a_traceback(tmp_path_factory, data):
     names = ["callstacks-python-pybind.csv", "console-tasks-windows.txt", "topdown-tab.txt"]

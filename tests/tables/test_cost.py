@@ -45,6 +45,7 @@ def layers_in_f32(path):
     return result.table("layers").set_index("layer")
 
 
+@pytest.mark.slow
 def test_the_layers_of_resnet_add_up_to_the_model(resnet):
     layers = itttrace.load(resnet).table("layers")
     whole_model = totals(onnx_topology("resnet50"))
@@ -150,12 +151,14 @@ def layers_without_openvino(result, form):
     return subprocess.check_output(command, text=True)
 
 
+@pytest.mark.slow
 def test_without_openvino_a_dynamic_model_has_times(lengths):
     assert "OpenVINO cannot be imported" in layers_without_openvino(lengths, "text")
     layers = pd.read_csv(io.StringIO(layers_without_openvino(lengths, "csv")))
     assert layers["total_ns"].gt(0).all()
 
 
+@pytest.mark.slow
 def test_without_openvino_a_static_model_has_its_cost_too(googlenet):
     with_openvino = cli(*layers_command(googlenet, "csv")).stdout
     assert layers_without_openvino(googlenet, "csv") == with_openvino

@@ -108,6 +108,7 @@ def test_a_steady_script_with_a_large_trace(tmp_path):
     assert table.loc["infer", "added_bytes"] < MB
 
 
+@pytest.mark.slow
 def test_repacked_weights_show_in_the_stages_that_prepare_them(tmp_path):
     table = traced(tmp_path, "hoarder.py", 3, 0, 0).table("memory").set_index("stage")
     prepared = table.loc[["compile", "first_infer"]]

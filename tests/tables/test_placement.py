@@ -19,6 +19,7 @@ from itttrace.trace.facts import Model, RuntimeLayer
 from support import EXAMPLE, PROGRAMS, cli, minilm, traced
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moved", [["conv1", "relu1"], ["pool0", "relu1", "conv2"]])
 def test_hetero_names_exactly_the_operations_on_the_second_device(tmp_path, moved):
     summary = cli("run", "-o", tmp_path / "result", PROGRAMS / "two_devices.py", *moved).stderr
@@ -140,6 +141,7 @@ def test_another_precision_is_noticed(googlenet):
     assert "ran in bf16, where the model has f32" in remarks(analysis)[-1]
 
 
+@pytest.mark.slow
 def test_integer_products_that_run_in_floating_point_are_noticed():
     placed = table(minilm(quantized=True), "placement", "[1,16]", "CPU")
     assert (placed["reason"] == "not int8").sum() == 6 * 6

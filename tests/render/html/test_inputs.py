@@ -18,6 +18,8 @@ from itttrace.trace.spans import Label, SpanTable
 from itttrace.views.document import Document, Section
 from support import EXAMPLE, ROOT, fixture, minilm, shared, traced
 
+pytestmark = pytest.mark.slow
+
 NAMES_LIKE_MARKUP = [
     "</script><script>alert(1)</script>",
     "<img src=x onerror=alert(1)>",
@@ -80,7 +82,6 @@ def test_a_program_without_openvino_says_why_it_has_no_layers(show, tmp_path):
     assert "no OpenVINO model" in page.text_content("#trust")
 
 
-@pytest.mark.slow
 def test_stages_alone_still_give_graphs(show, tmp_path):
     page = show(traced(tmp_path, EXAMPLE, "--runs", 2, flags=["--detail", "stages"]))
     assert "--detail stages" in page.text_content("#trust")
@@ -104,7 +105,6 @@ def test_a_row_of_another_model_opens_that_models_graphs(show, tmp_path):
         assert model in page.text_content(".runtime .selected")
 
 
-@pytest.mark.slow
 def test_a_transformer_has_every_node_and_sums_by_module(show, tmp_path):
     page = show(traced(tmp_path, "plain_loop.py", minilm(), 4, 16, 32))
     assert page.locator(".original .type", has_text="MatMul").count() == 6 * 8
@@ -154,7 +154,6 @@ def test_names_stay_text_in_a_plain_document(show, tmp_path, name):
     assert shown == [printable(name)] * 4
 
 
-@pytest.mark.slow
 def test_a_million_spans_are_reduced_and_still_zoom_to_a_layer(show, tmp_path):
     result = traced(tmp_path, ROOT / "scripts" / "bench" / "workloads.py", "tiny", "--calls", 9000)
     page = show(result)

@@ -9,6 +9,8 @@ import itttrace
 from itttrace import units
 from support import cli
 
+pytestmark = pytest.mark.slow
+
 ROWS = "#layers tr[data-row]"
 SCALES = {"ns": 1, "µs": 1e3, "ms": 1e6, "s": 1e9}
 LABEL_WIDTH = 170  # pixels, at the left of the tracks

@@ -58,6 +58,7 @@ def test_real_reorders(tmp_path):
     assert found.layer == reorders["layer"].iloc[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rule", "layer"), [("reference_kernels", "running_total"), ("precision_fallback", "product")]
 )

@@ -84,6 +84,7 @@ def test_a_conversion_in_the_warm_up_alone_is_none():
     assert handed_over(Handover((DOUBLES,)), *later, before=MS, layer=10 * MS) == {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("handover", "before_ms", "after_ms", "advised"),
     [
