@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -15,6 +16,7 @@ import pytest
 
 import itttrace
 from itttrace.launch import collector
+from itttrace.sources.directory import SETTLING_NS
 from support import (
     HUNG_SECONDS,
     ITTTRACE,
@@ -401,6 +403,7 @@ def test_a_run_that_is_still_going_can_be_read(tmp_path):
             assert next_line(launcher) == "done"
 
         make_calls(20)
+        time.sleep(2 * SETTLING_NS / 1e9)  # a reader leaves out what is newer
         early = itttrace.load(tmp_path)
         assert len(early.table("inferences")) == 20
         make_calls(10)
