@@ -6,6 +6,7 @@ import time
 
 import numpy as np
 import openvino as ov
+from callbacks import released_before_exit
 from openvino.op.util import Variable, VariableInfo
 from small_models import f32_core, ops
 
@@ -73,7 +74,7 @@ def store_result(request, userdata):
 
 def slow_callback():
     queue = ov.AsyncInferQueue(core.compile_model(tiny(), "CPU", ONE_THREAD), 4)
-    queue.set_callback(store_result)
+    queue.set_callback(released_before_exit(store_result))
     for _ in range(12):
         queue.start_async(values(1, 256))
     queue.wait_all()

@@ -5,11 +5,11 @@ import signal
 import sys
 import threading
 import time
-import weakref
 from pathlib import Path
 
 import numpy as np
 import openvino as ov
+from callbacks import released_before_exit
 from small_models import batch, branch, chain, f32_core, loop, ops, split
 
 ONE_STREAM = {"NUM_STREAMS": "1"}
@@ -44,7 +44,7 @@ def every_way():
 def feed(compiled, count, callback=None):
     queue = ov.AsyncInferQueue(compiled, 4)
     if callback:
-        queue.set_callback(callback)
+        queue.set_callback(released_before_exit(callback))
     for _ in range(count):
         queue.start_async(batch())
     queue.wait_all()
@@ -62,12 +62,6 @@ def queues():
     other.start()
     feed(first, 20, callback)
     other.join()
-
-    # Traced or not, OpenVINO aborts if a worker lets go of the callback while Python is exiting.
-    held = weakref.ref(callback)
-    del callback
-    while held():
-        time.sleep(0.01)
 
 
 def backlog():

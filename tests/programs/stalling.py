@@ -12,6 +12,7 @@ import time
 
 import numpy as np
 import openvino as ov
+from callbacks import released_before_exit
 from small_models import WIDTH, batch, chain, f32_core, ops
 
 TURNS = 100
@@ -176,7 +177,7 @@ def plant_cpu_wait():
 def plant_callback():
     """Which also keeps the next request in the queue."""
     queue = ov.AsyncInferQueue(compiled(), 2)
-    queue.set_callback(lambda _, turn: turn == TURNS // 2 and doze())
+    queue.set_callback(released_before_exit(lambda _, turn: turn == TURNS // 2 and doze()))
     for turn in range(TURNS):
         queue.start_async(data, turn)
     queue.wait_all()

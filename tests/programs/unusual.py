@@ -27,6 +27,7 @@ from unittest import mock
 
 import numpy as np
 import openvino as ov
+from callbacks import release
 from small_models import batch, chain, f32_core, ops
 
 HUNG_SECONDS = 120
@@ -115,13 +116,6 @@ def show_error(function):
     except Exception as error:
         frames = traceback.extract_tb(sys.exc_info()[2])
         print(type(error).__name__, [frame.name for frame in frames], error.__context__)
-
-
-def release(callback):
-    """OpenVINO aborts if a worker lets go of a callback while Python is exiting."""
-    while callback():
-        gc.collect()
-        time.sleep(0.01)
 
 
 @case
