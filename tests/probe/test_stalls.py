@@ -7,6 +7,7 @@ import pytest
 from support import EXAMPLE, minilm, portable, slow, traced
 
 MS = 1_000_000
+IDLE_NS = 1000 * MS  # for which the client of the server sleeps
 
 
 def stalls_of(result, cause):
@@ -65,8 +66,11 @@ def test_a_wait_for_input_is_no_stall(tmp_path):
 )
 def test_a_servers_spike_is_found_and_its_idleness_is_not(tmp_path, handler, how, function):
     result = traced(tmp_path, "spiking_server.py", f"{handler}/{how}")
-    assert stalls_of(result, "python")["function"].tolist() == [function]
-    worst = result.table("stalls").iloc[0]
+    table = result.table("stalls")
+    is_spike = table["function"].isin([function])
+    assert table["cause"][is_spike].tolist() == ["python"]
+    assert (table["duration_ns"][~is_spike] < IDLE_NS).all(), table.to_string()
+    worst = table.iloc[0]
     assert worst["evidence"] in re.sub(r"\s+", " ", result.summary())
 
 
@@ -78,7 +82,9 @@ def test_a_healthy_program_stalls_only_for_want_of_a_core(tmp_path, model):
     else:
         result = traced(tmp_path, "real_model.py", minilm(), "NO", *[64] * 100)
     table = result.table("stalls")
-    assert set(table["cause"]) <= {"cpu_wait"}, table.to_string()
+    others = table["cause"][table["cause"] != "cpu_wait"].tolist()
+    # A host can hold up a virtual machine, and its kernel counts no wait for that.
+    assert others in ([], ["unknown"]), table.to_string()
 
 
 def test_collections_are_timed_without_swallowing_a_signal(tmp_path):

@@ -156,22 +156,28 @@ def plant_gil():
     around(gate.release, request, [data, np.int64([100])])
 
 
+def time_off_core():
+    return time.monotonic() - time.thread_time()
+
+
 def plant_cpu_wait():
-    """A few milliseconds of work, at the lowest priority, on a core that another process uses."""
+    """A little work, at the lowest priority, on a core that another process uses."""
     request = compiled().create_infer_request()
-    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-    spin = "import time\nprint(flush=True)\nend = time.time() + 2\nwhile time.time() < end: pass"
+    cores = [min(os.sched_getaffinity(0))]
+    spin = f"import os\nprint(flush=True)\nwhile os.getppid() == {os.getpid()}: pass"
     with subprocess.Popen([sys.executable, "-c", spin], stdout=subprocess.PIPE) as rival:
         rival.stdout.readline()
+        os.sched_setaffinity(rival.pid, cores)
 
         def give_way():
+            os.sched_setaffinity(0, cores)  # only now, because an inference resets it
             os.nice(19)
-            until = time.thread_time() + 0.012
-            while time.thread_time() < until:
+            until = time_off_core() + SPIKE_SECONDS
+            while time_off_core() < until:
                 pass
+            rival.kill()
 
         around(give_way, request)
-        rival.send_signal(signal.SIGKILL)
 
 
 def plant_callback():
