@@ -141,6 +141,7 @@ def plant_compile():
 def plant_gil():
     """The other thread can go on only once a call has let go of the GIL, and then keeps it."""
     request = compiled(repeating()).create_infer_request()
+    request.infer([data, np.int64([100])])  # only once: numpy lets go of the GIL to copy them
     gate = threading.Lock()
     gate.acquire()
 
@@ -153,7 +154,7 @@ def plant_gil():
 
     threading.Thread(target=wait_and_hog).start()
     sys.setswitchinterval(1)
-    around(gate.release, request, [data, np.int64([100])])
+    around(gate.release, request, inputs=None)
 
 
 def time_off_core():
