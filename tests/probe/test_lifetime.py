@@ -46,6 +46,12 @@ def test_only_the_scripts_own_statements_are_listed(run):
 def test_the_interpreters_start_and_exit_are_measured(run):
     rows, _ = run
     assert named(rows, "launch and Python's start").total_ns > 0
+    assert named(rows, "Python's exit").total_ns > 0
+
+
+def test_a_slow_finalizer_counts_in_the_exit(run):
+    """Not portable: under Wine, the process can end sooner than the finalizer's sleep would."""
+    rows, _ = run
     assert named(rows, "Python's exit").total_ns >= 100 * MS
 
 
