@@ -127,9 +127,8 @@ def _is_an_import_statement(above: Blame) -> bool:
 def _in_import(above: Blame, frame: PythonFrame, calls_openvino: bool) -> Blame:
     if frame.function != "<module>":
         return above
-    if calls_openvino:  # the program itself runs as it is imported
-        return _own(frame, calls_openvino)
-    if frame.origin is Origin.PROBE:  # it loads as the program imports OpenVINO
+    # The program itself runs as it is imported, or the probe loads as the program imports OpenVINO.
+    if calls_openvino or frame.origin is Origin.PROBE:
         return _own(frame, calls_openvino)
     if above.name == UNNAMED_IMPORT:
         return above._replace(name=f"import {_package(frame)}")
