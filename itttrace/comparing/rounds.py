@@ -20,6 +20,8 @@ from itttrace.comparing.sides import Sides
 from itttrace.trace.paired import MIN_ROUNDS, PairedChange, paired_change
 
 RESOLUTION = 0.03  # a range within this of 0 is the answer that nothing much changed
+PATIENCE = 30  # rounds, after which the machine is taken to be too noisy for that
+COARSE_RESOLUTION = 0.05
 CLEARANCE = 1 / 3  # of a change, by which its range must clear 0 for the size to be worth telling
 FINEST_RANGE = 0.02  # from end to end: more rounds would not be worth their time
 
@@ -115,5 +117,6 @@ def _is_settled(found: PairedChange, limit: float | None) -> bool:
         return True
     if limit is not None and found.low < limit < found.high:
         return False
+    resolution = RESOLUTION if found.rounds < PATIENCE else COARSE_RESOLUTION
     margin = CLEARANCE * found.change
-    return found.is_within(RESOLUTION) or found.low > margin > 0 or found.high < margin < 0
+    return found.is_within(resolution) or found.low > margin > 0 or found.high < margin < 0

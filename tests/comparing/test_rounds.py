@@ -14,7 +14,7 @@ from itttrace.comparing import LATENCY, THROUGHPUT
 from itttrace.comparing.by_parts import with_proven_loss
 from itttrace.comparing.change import Change
 from itttrace.comparing.differences import differences
-from itttrace.comparing.rounds import Rounds
+from itttrace.comparing.rounds import PATIENCE, Rounds
 from itttrace.comparing.sides import Sides
 from itttrace.comparison import Comparison
 from itttrace.trace.paired import PairedChange
@@ -223,10 +223,10 @@ def stopped(values, limit=None, metric=LATENCY):
 
 
 def beside_a_neighbour(chance, factor):
-    """Forty rounds with 1% of noise, in which every other run takes up to twice as long."""
-    is_hit = chance.random((40, 2)) < 0.5
-    delays = np.where(is_hit, chance.uniform(1.3, 2, (40, 2)), 1)
-    return chance.normal(1, 0.01, (40, 2)) * delays * [1, factor]
+    """Eighty rounds with 1% of noise, in which every other run takes up to twice as long."""
+    is_hit = chance.random((80, 2)) < 0.5
+    delays = np.where(is_hit, chance.uniform(1.3, 2, (80, 2)), 1)
+    return chance.normal(1, 0.01, (80, 2)) * delays * [1, factor]
 
 
 @pytest.mark.slow
@@ -236,6 +236,15 @@ def test_stopping_early_gives_few_false_verdicts_and_misses_little():
     slowed = [stopped(beside_a_neighbour(chance, 1.05))[1] for _ in range(50)]
     assert identical.count("within noise") >= 195
     assert slowed.count("slower") >= 48
+
+
+def test_a_noisy_machine_settles_for_a_coarser_answer():
+    def rounds_taken(noise):
+        return stopped([(1 + noise * math.cos(n), 1 + noise * math.sin(n)) for n in range(200)])[0]
+
+    assert rounds_taken(0.01) < PATIENCE
+    assert rounds_taken(0.06) == PATIENCE
+    assert rounds_taken(0.3) > PATIENCE
 
 
 @pytest.mark.parametrize(("metric", "sign"), [(LATENCY, 1), (THROUGHPUT, -1)])

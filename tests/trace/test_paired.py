@@ -44,33 +44,53 @@ def test_a_neighbour_that_keeps_hitting_one_side_gives_no_verdict():
 
 @pytest.mark.parametrize("power", [1, -1], ids=["times", "rates"])
 def test_calm_runs_tell_the_change_though_no_round_has_two(power):
-    base = np.array([100, 150, 101, 170, 99, 135, 100, 190, 101, 160, 99, 140], float)
+    chance = np.random.default_rng(0)
+    base = np.where(np.arange(80) % 2, chance.uniform(130, 200, 80), chance.normal(100, 1, 80))
     new = 1.05 * np.roll(base, 1)
     found = paired_change(base**power, new**power, power < 0)
     assert found.change == pytest.approx(1.05**power - 1, abs=0.003)
-    assert found.high - found.low < 0.06
+    assert is_certain(found)
 
 
 @pytest.mark.parametrize("power", [1, -1], ids=["times", "rates"])
-def test_the_level_of_a_steady_neighbour_is_no_floor(power):
+def test_a_steady_neighbour_that_spared_a_few_runs_of_one_side_gives_no_verdict(power):
     base = np.array([125, 128, 129, 129, 130, 131, 133, 134, 134, 135], float)
     new = np.array([125, 99, 134, 100, 128, 100, 125, 129, 100, 132], float)
     assert not is_certain(paired_change(base**power, new**power, power < 0))
 
 
-def test_a_floor_is_found_though_nearly_every_run_is_late():
+def test_a_change_is_found_though_nearly_every_run_is_late():
     chance = np.random.default_rng(0)
     found = []
     for _ in range(20):
-        base, new = np.exp(chance.exponential(0.15, (2, 60)) + chance.normal(0, 0.003, (2, 60)))
-        assert not is_certain(paired_change(base, new))
+        base, new = np.exp(chance.exponential(0.15, (2, 80)) + chance.normal(0, 0.003, (2, 80)))
         found.append(paired_change(base, 1.05 * new))
     assert sum(map(is_certain, found)) >= 18
 
 
-def test_a_level_is_a_floor_once_too_many_runs_beat_it_for_chance():
-    base = np.array([100, 105, 150, 106, 130, 105] * 10, float)
-    assert is_certain(paired_change(base, 1.05 * np.random.default_rng(0).permutation(base)))
+NOISES = {
+    "a rare calm run": lambda chance, size: -chance.exponential(0.1, size),
+    "two levels": lambda chance, size: 0.3 * chance.integers(2, size=size),
+    "always late": lambda chance, size: chance.gamma(3, 0.05, size),
+    "a crowd that arrives": lambda chance, size: (
+        np.linspace(0, 0.3, size[1]) * chance.exponential(size=size)
+    ),
+}
+
+
+@pytest.mark.parametrize("noise", NOISES.values(), ids=NOISES)
+def test_the_range_holds_whatever_the_noise_is_like(noise):
+    chance = np.random.default_rng(0)
+    found = [paired_change(*np.exp(noise(chance, (2, 30)))) for _ in range(200)]
+    assert sum(map(is_certain, found)) <= 2
+
+
+@pytest.mark.parametrize("rounds", [MIN_ROUNDS, 50])
+def test_figures_that_never_differ_are_no_change(rounds):
+    found = paired_change([7] * rounds, [7] * rounds)
+    assert found.change == pytest.approx(0)
+    assert found.is_within(0.01)
+    assert not is_certain(found)
 
 
 def test_calm_rounds_give_about_students_interval():
