@@ -29,6 +29,7 @@ class LatencyChange(Change):
     subject: Subject
     p50_ns: Sides[float]  # unlike that of `measured`, with the same mix of shapes on both sides
     measured: Sides[measures.Latency]  # of whole calls
+    unsteadiness: Sides[float]  # the fast calls, as a multiple of the very fastest
     same_shapes: bool
     batch_sizes: Sides[float] | None  # where they differ: the times are then of an item
 
@@ -63,6 +64,7 @@ def latency_change(paired: PairedCalls, run_noise: float) -> LatencyChange:
         covered_ns=paired.covered_ns,
         p50_ns=_medians(paired.calls),
         measured=paired.calls.map(_measured),
+        unsteadiness=paired.calls.map(_unsteadiness),
         same_shapes=paired.same_shapes,
         batch_sizes=paired.batch_sizes,
     )
@@ -126,6 +128,14 @@ def _medians_by_shape(times: Floats | Ints, shapes: Ints) -> Floats:
     firsts = counts.cumsum() - counts
     medians: Floats = (ordered[firsts + (counts - 1) // 2] + ordered[firsts + counts // 2]) / 2
     return medians
+
+
+def _unsteadiness(calls: Calls) -> float:
+    """Each call is set against the fastest of its shape."""
+    times = calls.item_ns.clip(min=1)
+    fastest = np.full(calls.shape_number.max() + 1, np.inf)
+    np.minimum.at(fastest, calls.shape_number, times)
+    return float(quantile(times / fastest[calls.shape_number], noise.FAST))
 
 
 def _measured(calls: Calls) -> measures.Latency:

@@ -5,24 +5,25 @@ from __future__ import annotations
 from itttrace import units
 from itttrace.analysis import Analysis
 from itttrace.analysis.resources.load import OTHER_CORES, Load, load
-from itttrace.comparing import MEMORY
+from itttrace.comparing import MEMORY, noise
 from itttrace.comparing.change import Change
+from itttrace.comparing.latency import LatencyChange
 from itttrace.comparing.sides import Sides
 
 OTHER_SHARE = 0.1  # of the cores of a large machine, from which other work counts
 WAIT_FACTOR = 1.1  # by which waiting must have stretched one run more than the other
+UNSTEADY_FACTOR = 1.05  # by which the slower run must have been the less steady
 REMEDY = "`itttrace ab` runs both in alternation, so that the load falls on both alike"
 
 
 def withheld_under_unlike_load(analyses: Sides[Analysis], changes: list[Change]) -> list[Change]:
-    reason = unlike_load(analyses)
-    if reason is None:
-        return changes
+    of_machine = unlike_load(analyses)
 
     def revised(change: Change) -> Change:
         if change.metric == MEMORY or not change.has_range:
             return change
-        return change.withheld(f"{reason}; {REMEDY}")
+        reason = of_machine or _unlike_steadiness(change)
+        return change.withheld(f"{reason}; {REMEDY}") if reason else change
 
     return list(map(revised, changes))
 
@@ -52,6 +53,29 @@ def unlike_load(analyses: Sides[Analysis]) -> str | None:
             f"and {units.percent(new.wait_share)} in NEW"
         )
     return None
+
+
+def _unlike_steadiness(change: Change) -> str | None:
+    """Another guest of the host leaves no reading, but it spares a call now and then.
+
+    Where the fast calls lie well above the fastest, that one may be as late again.
+    """
+    if not (isinstance(change, LatencyChange) and change.is_beyond_noise):
+        return None
+    base, new = change.unsteadiness
+    if change.verdict == noise.SLOWER:
+        excess = new / base
+        proven = 1 + change.low_change
+    else:
+        excess = base / new
+        proven = 1 / (1 + change.high_change)
+    if excess <= UNSTEADY_FACTOR or proven > excess**2:
+        return None
+    return (
+        "the slower run may have been disturbed throughout: the p10 lay "
+        f"{units.percent(base - 1)} above the fastest call in BASE, "
+        f"and {units.percent(new - 1)} in NEW"
+    )
 
 
 def steady_load(analysis: Analysis) -> Load | None:

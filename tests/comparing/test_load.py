@@ -5,7 +5,8 @@ import subprocess
 import sys
 
 import pytest
-from video_runs import beside, video
+from built import Built
+from video_runs import MS, beside, video
 
 import itttrace
 from itttrace.analysis.resources.counters import sampled
@@ -36,6 +37,33 @@ def test_the_verdict_is_withheld_with_the_reason_and_the_remedy():
 
 def test_load_in_base_does_not_let_a_regression_pass():
     assert verdict(beside(1, infer=8), beside(0, infer=8)) == "withheld"
+
+
+def calls_of(usual_ms, fastest_ms):
+    """Without readings of the load. One call in 400 is the fastest."""
+    built = Built()
+    built.model("net", engines=[1])
+    for number in range(400):
+        start = (1 + 20 * number) * MS
+        built.call("net", start, start + round((fastest_ms if number == 200 else usual_ms) * MS))
+    return built.result()
+
+
+def test_a_run_whose_fastest_call_shows_it_was_held_back_is_not_judged():
+    calm = calls_of(4, 3.96)
+    held_back = calls_of(5, 4.4)
+    assert verdict(held_back, calm) == "withheld"
+    with pytest.raises(itttrace.Error, match=r"1\.0% above the fastest call in BASE, and 13\.6%"):
+        itttrace.compare(calm, held_back).check(5)
+
+
+@pytest.mark.parametrize(
+    ("base", "new"),
+    [((4, 3.96), (5, 4.9)), ((4, 3.5), (5, 4.4)), ((4, 3.96), (8, 7)), ((4, 3.5), (5, 5))],
+    ids=["both steady", "both unsteady", "a larger loss", "the faster was the unsteady one"],
+)
+def test_unsteadiness_that_explains_no_loss(base, new):
+    assert verdict(calls_of(*base), calls_of(*new)) == "slower"
 
 
 def test_memory_is_judged_whatever_the_load():
