@@ -46,7 +46,7 @@ def cell(column: str, value: Any, prefix: str | None = None) -> str:
         return units.time_of_day(value)
     if pd.api.types.is_bool(value):
         return "yes" if value else "no"
-    if column.endswith("change") and value >= units.TENFOLD:
+    if column.endswith("change") and value > 0:
         return units.change(value)
     figure = _figure(column, value, prefix)
     if column.endswith(DIFFERENCES) and value > 0:
