@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from itttrace import units
-from itttrace.comparing import P99, Metric, noise, pooling
+from itttrace.comparing import MEMORY, P99, Metric, noise, pooling
 from itttrace.comparing.by_parts import sum_of_parts, with_proven_loss
 from itttrace.comparing.calls import Subject
 from itttrace.comparing.change import Change, major
@@ -24,6 +24,8 @@ PATIENCE = 30  # rounds, after which the machine is taken to be too noisy for th
 COARSE_RESOLUTION = 0.05
 CLEARANCE = 1 / 3  # of a change, by which its range must clear 0 for the size to be worth telling
 FINEST_RANGE = 0.02  # from end to end: more rounds would not be worth their time
+STRAY = 1.25  # times the far end of the range, from which a round is not explained by the change
+STRAY_DEVIATIONS = 2.4  # of the count of stray rounds against one side: six to none is past it
 
 
 class Rounds:
@@ -47,9 +49,11 @@ class Rounds:
 
     def judged(self, change: Change) -> Change:
         """The same thing, by all the rounds. BASE is their median, and NEW follows from that."""
-        if not _can_be_judged(change):
+        if not _is_measured(change):
             return change
         values = self._values(change)
+        if not _can_be_judged(change):
+            return replace(change, values=values.map(lambda side: float(np.nanmedian(side))))
         found = self._paired(change)
         if found.rounds:
             base = float(np.nanmedian(values.base))
@@ -79,6 +83,13 @@ class Rounds:
                 f"After {len(self)} rounds the range of {metric} is still wide, so the size of any "
                 "change is uncertain. It narrows with more --rounds, or a quieter machine."
             )
+        for change in filter(_can_be_judged, self._that_matter(metric)):
+            if strays := self._strays_of_new(change):
+                yield (
+                    f"In {strays} of {len(self)} rounds, NEW's {metric} was far worse than the "
+                    f"verdict on {change.name} says. It is of the usual and the best runs, so look "
+                    "for something that happens in only some runs of NEW."
+                )
 
     def leading(self, metric: Metric) -> PairedChange | None:
         """The change so far of the busiest model, or of the program."""
@@ -86,6 +97,18 @@ class Rounds:
 
     def _that_matter(self, metric: Metric) -> list[Change]:
         return major([change for change in self._changes[-1] if change.metric == metric])
+
+    def _strays_of_new(self, change: Change) -> int:
+        """The rounds in which NEW was far worse than the range; 0 if a neighbour explains them."""
+        found = self._paired(change)
+        values = self._values(change)
+        ratios = noise.relative_change(values.map(pd.Series)) + 1
+        above = int((ratios > (1 + found.high) * STRAY).sum())
+        below = int((ratios < (1 + found.low) / STRAY).sum())
+        worse, better = (below, above) if change.metric.higher_is_better else (above, below)
+        # A neighbour hits either side as often, and takes none of its memory.
+        by_chance = 0 if change.metric == MEMORY else STRAY_DEVIATIONS * math.sqrt(worse + better)
+        return worse if worse - better > by_chance else 0
 
     def _paired(self, change: Change) -> PairedChange:
         values = self._values(change)
@@ -104,10 +127,14 @@ def _by_side(rounds: list[Sides[float]]) -> Sides[list[float]]:
     return Sides([each.base for each in rounds], [each.new for each in rounds])
 
 
+def _is_measured(change: Change) -> bool:
+    return change.is_alike and not any(map(math.isnan, change.values))
+
+
 def _can_be_judged(change: Change) -> bool:
     """Rounds make up for few calls in each run, but not for a tail that none of them reached."""
     lacks_tail = change.metric == P99 and change.verdict == noise.TOO_FEW
-    return change.is_alike and not lacks_tail and not any(map(math.isnan, change.values))
+    return _is_measured(change) and not lacks_tail
 
 
 def _is_settled(found: PairedChange, limit: float | None) -> bool:

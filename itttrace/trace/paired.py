@@ -11,7 +11,7 @@ weighed by how well it explains them all. Six rounds can be enough for that.
 The second is for a crowded machine, where hardly a round is calm. Interference only makes a figure
 worse, so the best runs say most, whichever rounds they fell in. With the true change taken out of
 NEW, either run of a round is as likely as the other to rank better among all the runs. That holds
-whatever the noise is like, and it takes a dozen rounds or more to tell.
+whatever the noise is like, but on such a machine it takes a few dozen rounds to tell.
 """
 
 from __future__ import annotations
@@ -35,6 +35,7 @@ BEST = 0.1  # the quantile of a side's rounds that stands for its best
 # Sizes are natural logarithms of a ratio, which for small changes are fractions.
 DISTURBANCE = 0.5  # the scale of a Cauchy distribution
 LEAST_NOISE = 0.003  # of calm rounds: a few that agree more closely do so by chance
+REACH = 5  # of the changes that are tried, in multiples of the spread of the ratios
 CHANGES_TRIED = 201
 NOISES_TRIED = 16
 TINY = np.finfo(float).tiny
@@ -76,11 +77,7 @@ def paired_change(base: ArrayLike, new: ArrayLike, higher_is_better: bool = Fals
 
 
 def _by_ratios(base: Floats, new: Floats) -> Floats:
-    """The lowest, likeliest and highest change. Beforehand, all are alike, as are orders of noise.
-
-    A neighbour that keeps hitting one side makes ratios that agree, and are wrong. So the range
-    also has to cover the change between the sides' best rounds.
-    """
+    """The lowest, likeliest and highest change, with a flat prior on it and on the log of noise."""
     ratios = new - base
     changes = _candidates(ratios)
     errors = ratios - changes[:, np.newaxis]
@@ -91,9 +88,13 @@ def _by_ratios(base: Floats, new: Floats) -> Floats:
     below = (np.cumsum(weights) - weights / 2) / weights.sum()
     tail = RISK_OF_RATIOS / 2
     low, likely, high = np.interp((tail, 0.5, 1 - tail), below, changes)
+
+    # A neighbour that keeps hitting one side makes ratios that agree, and are wrong. So where the
+    # sides' best rounds tell another change, the range has to cover that one and its noise too.
     base_best, new_best = np.quantile([base, new], BEST, axis=1, method="lower")
     of_best = new_best - base_best
-    return np.array([min(low, of_best), likely, max(high, of_best)])
+    margin = 0 if low <= of_best <= high else (high - low) / 2
+    return np.array([min(low, of_best - margin), likely, max(high, of_best + margin)])
 
 
 def _density(errors: Floats, noises: Floats) -> Floats:
@@ -106,18 +107,17 @@ def _density(errors: Floats, noises: Floats) -> Floats:
 
 
 def _by_ranks(base: Floats, new: Floats) -> Floats:
-    """Likewise: the changes which leave no side ahead by more than the tosses of a coin would."""
+    """The lowest, likeliest and highest change that leaves neither side ahead beyond chance."""
     changes = _candidates(new - base)
     shifts = changes[:, np.newaxis]
     base_ranks = _beaten_by(base, base) + _beaten_by(new, base + shifts)
     new_ranks = _beaten_by(new, new) + _beaten_by(base, new - shifts)
-    scores = np.log(new_ranks / base_ranks)  # first against second counts as tenth against 20th
-    leads = scores.sum(axis=1) / np.linalg.norm(scores, axis=1).clip(min=TINY)
+    scores = np.log(new_ranks / base_ranks)  # so a place among the best runs counts most
+    z_scores = scores.sum(axis=1) / np.linalg.norm(scores, axis=1).clip(min=TINY)
 
-    deviations = NormalDist().inv_cdf(1 - RISK_OF_RANKS / 2)
-    low, high = _around(changes, leads, deviations)
-    likely = np.mean(_around(changes, leads, 0))
-    return np.array([low, likely, high])
+    low, high = _bounds(changes, z_scores, limit=NormalDist().inv_cdf(1 - RISK_OF_RANKS / 2))
+    likely = sum(_bounds(changes, z_scores, limit=0)) / 2
+    return np.array([min(low, likely - LEAST_NOISE), likely, max(high, likely + LEAST_NOISE)])
 
 
 def _beaten_by(rivals: Floats, costs: Floats) -> Floats:
@@ -127,19 +127,19 @@ def _beaten_by(rivals: Floats, costs: Floats) -> Floats:
     return counts
 
 
-def _around(changes: Floats, leads: Floats, deviations: float) -> tuple[float, float]:
-    """The nearest changes beyond which all leave too great a lead. Leads fall as changes rise."""
-    too_low = np.minimum.accumulate(leads) > deviations
-    too_high = np.maximum.accumulate(leads[::-1])[::-1] < -deviations
+def _bounds(changes: Floats, z_scores: Floats, limit: float) -> tuple[float, float]:
+    """The changes beyond which every z-score is past the limit. Those fall as the changes rise."""
+    too_low = np.minimum.accumulate(z_scores) > limit
+    too_high = np.maximum.accumulate(z_scores[::-1])[::-1] < -limit
     return changes[too_low].max(initial=changes[0]), changes[too_high].min(initial=changes[-1])
 
 
 def _candidates(ratios: Floats) -> Floats:
-    """They lie closest near the median."""
+    """The changes to try, in rising order and densest around the median ratio."""
     steps = np.linspace(-1, 1, CHANGES_TRIED) * np.arcsinh(_reach(ratios) / LEAST_NOISE)
     found: Floats = np.median(ratios) + LEAST_NOISE * np.sinh(steps)
     return found
 
 
 def _reach(ratios: Floats) -> float:
-    return 5 * max(float(np.ptp(ratios)), 2 * LEAST_NOISE)
+    return REACH * max(float(np.ptp(ratios)), 2 * LEAST_NOISE)

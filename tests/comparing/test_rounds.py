@@ -10,7 +10,7 @@ from chat_runs import chat
 from video_runs import MS, video
 
 import itttrace
-from itttrace.comparing import LATENCY, THROUGHPUT
+from itttrace.comparing import LATENCY, MEMORY, THROUGHPUT
 from itttrace.comparing.by_parts import with_proven_loss
 from itttrace.comparing.change import Change
 from itttrace.comparing.differences import differences
@@ -209,13 +209,49 @@ def test_the_parts_move_only_the_low_end(of_calls, of_parts, low):
     assert found == PairedChange(change, low, high, 10)
 
 
+def change_of(metric, base, new):
+    return Change(
+        metric=metric, name="net", statistic="", values=Sides(base, new), counts=Sides(1, 1)
+    )
+
+
+@pytest.mark.parametrize(
+    ("metric", "values", "notice"),
+    [
+        (LATENCY, [(1, 1), (1, 1), (1, 2)] * 8, "In 8 of 24 rounds, NEW's latency was far worse"),
+        (THROUGHPUT, [(1, 1), (1, 1), (1, 0.5)] * 8, "In 8 of 24 rounds"),
+        (MEMORY, [(1, 1), (1, 1), (1, 2)] * 2, "In 2 of 6 rounds"),
+        (LATENCY, [(1, 1), (1, 1), (1, 2)] * 2, ""),
+        (LATENCY, [(1, 1), (2, 1), (1, 2)] * 8, ""),
+        (LATENCY, [(1, 2)] * 24, ""),
+    ],
+    ids=["time", "rate", "memory", "too few", "on both sides", "in every run"],
+)
+def test_a_loss_in_only_some_runs_gets_a_notice(metric, values, notice):
+    rounds = Rounds(COMMANDS)
+    for base, new in values:
+        rounds.add([change_of(metric, base, new)], {})
+    said = " ".join(each for each in rounds.notices(metric) if "only some runs" in each)
+    assert said.startswith(notice)
+    assert bool(said) == bool(notice)
+
+
+@pytest.mark.slow
+def test_a_tail_of_too_few_calls_has_one_figure():
+    def run(slow):
+        return video(4 * slow, 10)
+
+    found = compared(run, run)
+    tail = found.table("metrics").set_index("metric").loc["p99"]
+    assert tail["verdict"] == "too few calls"
+    assert tail["base_value"] == pytest.approx(found.table("latency")["base_p99_ns"].item())
+
+
 def stopped(values, limit=None, metric=LATENCY):
     """The number of rounds that `ab` would take of these, and their verdict."""
     rounds = Rounds(COMMANDS)
     for base, new in values:
-        change = Change(
-            metric=metric, name="", statistic="", values=Sides(base, new), counts=Sides(1, 1)
-        )
+        change = change_of(metric, base, new)
         rounds.add([change], {})
         if len(rounds) % 2 == 0 and rounds.is_settled(metric, limit):
             break

@@ -37,7 +37,7 @@ def test_a_change_as_large_as_a_disturbance_is_found():
 
 
 def test_a_neighbour_that_keeps_hitting_one_side_gives_no_verdict():
-    times = np.array([[100] * 6, [200, 201, 199, 200, 100, 101]])
+    times = np.array([[100] * 6, [200, 201, 199, 200, 100.5, 101]])
     assert not is_certain(paired_change(*times))
     assert not is_certain(paired_change(*(1 / times), higher_is_better=True))
 
@@ -85,10 +85,10 @@ def test_the_range_holds_whatever_the_noise_is_like(noise):
     assert sum(map(is_certain, found)) <= 2
 
 
-@pytest.mark.parametrize("rounds", [MIN_ROUNDS, 50])
-def test_figures_that_never_differ_are_no_change(rounds):
-    found = paired_change([7] * rounds, [7] * rounds)
-    assert found.change == pytest.approx(0)
+@pytest.mark.parametrize(("rounds", "change"), [(MIN_ROUNDS, 0), (50, 0), (8, 0.0002)])
+def test_constant_figures_that_hardly_differ_are_no_change(rounds, change):
+    found = paired_change([7] * rounds, [7 * (1 + change)] * rounds)
+    assert found.change == pytest.approx(change, abs=1e-9)
     assert found.is_within(0.01)
     assert not is_certain(found)
 
