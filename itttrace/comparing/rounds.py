@@ -86,9 +86,9 @@ class Rounds:
         for change in filter(_can_be_judged, self._that_matter(metric)):
             if strays := self._strays_of_new(change):
                 yield (
-                    f"In {strays} of {len(self)} rounds, NEW's {metric} was far worse than the "
-                    f"verdict on {change.name} says. It is of the usual and the best runs, so look "
-                    "for something that happens in only some runs of NEW."
+                    f"In {strays} of {len(self)} rounds, NEW's {metric} was far worse than its "
+                    f"range ({change.name}). The verdict leaves such rounds out: look for "
+                    "something that happens in only some runs of NEW."
                 )
 
     def leading(self, metric: Metric) -> PairedChange | None:
